@@ -67,13 +67,16 @@ def _uncache() -> None:
 
 
 def _mix(videos: str, images: str) -> Row:
-    _uncache()
-    ours = vtl("prepare", "mix", videos, images)
-    mixed = Path(f"data/{videos}_plus_{images}_256/train_lmdb")
-    _uncache()
-    peer = _settled(f"cp -r {mixed} stock")
-    size = (mixed / "data.mdb").stat().st_size
-    return compare(f"mix {size / 1e9:.1f} GB", ours, "cp of the result", peer)
+    """The middle of three turns each, since a disk's speed swings more than a processor's."""
+    mixed, ours, peer = Path(f"data/{videos}_plus_{images}_256"), [], []
+    for _ in range(3):
+        shutil.rmtree(mixed, ignore_errors=True)
+        _uncache()
+        ours.append(vtl("prepare", "mix", videos, images))
+        _uncache()
+        peer.append(_settled(f"cp -r {mixed}/train_lmdb stock"))
+    size = (mixed / "train_lmdb/data.mdb").stat().st_size
+    return compare(f"mix {size / 1e9:.1f} GB", sorted(ours)[1], "cp of the result", sorted(peer)[1])
 
 
 def rows() -> Iterator[Row]:

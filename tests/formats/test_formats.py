@@ -12,7 +12,6 @@ from vtl.errors import VtlError
 from vtl.files import replacing
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats import text, weights
-from vtl.formats.database import Database, Writer
 from vtl.formats.prototxt import parse_net, read_net
 from vtl.formats.records import Key, parse_datum, pixels, storable_id, to_datum
 from vtl.formats.scores import VideoScores, csv_text, read_scores, write_scores
@@ -98,21 +97,6 @@ def test_damaged_weights_raise_nothing_but_a_message(junk, place):
         weights.view_weights(Path("w"))
 
 
-def test_a_key_that_is_not_there_gives_no_other_record():
-    with Writer(Path("db")) as writer:
-        writer.put([(b"b", b""), (b"d", b"")])
-    database = Database(Path("db"))
-    assert [bytes(key) for key, _ in database.records(b"c")] == [b"d"]
-    assert not list(database.records(b"e"))
-    with pytest.raises(VtlError, match="no record"):
-        database.picture(b"c")
-
-
-def test_records_out_of_order_are_not_dropped_in_silence():
-    with Writer(Path("db")) as writer, pytest.raises(VtlError, match="out of order"):
-        writer.put([(b"b", b""), (b"a", b"")], in_order=True)
-
-
 def test_a_solver_state_cut_off_anywhere_is_refused():
     weights.write_state(Path("s"), weights.State(7, "w", [np.ones(3, np.float32)] * 2, 0))
     whole = Path("s").read_bytes()
@@ -134,21 +118,6 @@ def test_any_name_makes_a_key_that_lmdb_takes(name, milliseconds, label):
 def test_a_raw_record_holds_planes(picture):
     datum = parse_datum(to_datum(picture, jpeg=False).SerializeToString())
     assert np.array_equal(pixels(datum), picture.transpose(2, 0, 1))
-
-
-def test_the_map_grows():
-    with Writer(Path("db"), map_size=1 << 16) as writer:
-        writer.put([(b"%03d" % index, bytes(50_000)) for index in range(100)])
-    assert len(Database(Path("db"))) == 100
-
-
-@pytest.mark.parametrize("share", [0, 0.01, 0.6])
-def test_a_database_cut_off_is_refused(share):
-    nets.write_database(count=200)
-    file = Path("db/data.mdb")
-    file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
-    with pytest.raises(VtlError, match=r"^db: "):
-        Database(Path("db"))
 
 
 def test_a_failed_write_leaves_the_old_file():

@@ -19,7 +19,8 @@ from vtl.formats.records import parse_datum, pixels
 from vtl.formats.weights import read_mean, write_mean
 from vtl.system import boot_id, cores, require_disk, reuse_freed_memory
 
-_PART_BYTES = 8 << 20
+_PART_BYTES = 4 << 20
+_MOST_UNFLUSHED_PARTS = 32
 
 
 class _Drawn(NamedTuple):
@@ -141,16 +142,17 @@ def _copy(
     ):
         parts = (reader.submit(list, islice(records, share)) for _ in range(0, total, share))
         pending = deque(decoders.submit(relabel, part) for part in islice(parts, threads))
-        flushing = disk.submit(writer.flush)
+        flushing, unflushed = disk.submit(writer.flush), 0
         while pending:
             relabelled, part_sum = pending.popleft().result()
             pending.extend(decoders.submit(relabel, part) for part in islice(parts, 1))
             image_sum += part_sum
             writer.put(relabelled, in_order=True)
             progress.advance(len(relabelled))
-            if flushing.done():  # so the disk never idles
+            unflushed += 1
+            if flushing.done() or unflushed == _MOST_UNFLUSHED_PARTS:  # the disk never idles
                 flushing.result()
-                flushing = disk.submit(writer.flush)
+                flushing, unflushed = disk.submit(writer.flush), 0
         flushing.result()
     writer.flush()
     return image_sum

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Iterable, Iterator
@@ -13,8 +14,9 @@ import lmdb
 from numpy.typing import NDArray
 
 from vtl.errors import VtlError
+from vtl.formats.pages import DAMAGED, Index
 from vtl.formats.records import parse_datum, pixels
-from vtl.system import free_disk
+from vtl.system import disk_waits, free_disk
 
 Record = tuple[bytes, bytes | memoryview]
 
@@ -46,8 +48,7 @@ def _refuse_if_cut_off(env: lmdb.Environment, pages: int = 0) -> None:
 class Database:
     """A finished database. It takes no lock, so it may be read-only or another user's."""
 
-    def __init__(self, path: Path, read_ahead: bool = True) -> None:
-        """Listing keys touches each record, so with `read_ahead` it reads the whole file."""
+    def __init__(self, path: Path) -> None:
         self.path = path
         if not (path / "data.mdb").is_file():
             raise VtlError(f"{path}: no LMDB database there")
@@ -57,28 +58,42 @@ class Database:
         with _opening, naming(path):
             # LMDB allows one handle to a file in each process.
             self._env = _readers.get((file.st_dev, file.st_ino)) or lmdb.open(
-                os.path.realpath(path), readonly=True, lock=False, readahead=read_ahead
+                os.path.realpath(path), readonly=True, lock=False
             )
             _readers[file.st_dev, file.st_ino] = self._env
             _refuse_if_cut_off(self._env, self._env.info()["last_pgno"] + 1)
             self._count = self._env.stat()["entries"]
             if not self._count:
                 raise VtlError("the database has no records")
+            self._index = Index(path / "data.mdb", self._env.stat()["psize"])
 
     def __len__(self) -> int:
         return self._count
 
     def __iter__(self) -> Iterator[bytes]:
         """The keys, in order."""
-        with naming(self.path), self._env.begin() as reading:
-            yield from map(bytes, reading.cursor().iternext(values=False))
+        listed = 0
+        with naming(self.path):
+            for key, _, _ in self._index.places():
+                listed += 1
+                yield key
+            if listed != self._count:
+                raise VtlError(DAMAGED)
 
     def records(self, start: bytes = b"") -> Iterator[tuple[memoryview, memoryview]]:
         """Keys and values in order from `start`, as views of the file itself."""
         with naming(self.path), self._env.begin(buffers=True) as reading:
-            cursor = reading.cursor()
-            if cursor.set_range(start):  # past the end, it would start again from the first
-                yield from cursor
+            cursor, waits, ahead = reading.cursor(), disk_waits(), None
+            if not cursor.set_range(start):  # past the end, it would start again from the first
+                return
+            for key, value in cursor:
+                # Records lie in the order of their writing, so the system cannot guess the next.
+                # Naming them costs a fifth of the speed when they are in memory already.
+                if ahead is None and disk_waits() > waits:
+                    ahead = self._index.fetching(self._index.places(bytes(key)))
+                if ahead is not None:
+                    next(ahead, None)
+                yield key, value
 
     def pictures(self) -> Iterator[tuple[bytes, NDArray[Any], int]]:
         """Key, pixels and label of each record."""
@@ -140,6 +155,8 @@ class Writer:
         """May be called from another thread, while records are put."""
         with (self.path / "data.mdb").open("rb") as file:
             os.fsync(file.fileno())
+            if sys.platform == "linux":  # so one small part of memory serves a file of any size
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def delete(self, keys: Iterable[bytes]) -> None:
         self._env.set_mapsize(2 * self._env.info()["map_size"])

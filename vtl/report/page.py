@@ -33,7 +33,7 @@ def _keyframes(result: Result, ids: set[str]) -> dict[str, list[str]]:
     manifest = find_manifest(data)
     if manifest is None or manifest.splits["test"].fingerprint != result.seeds[0]["inputs"][0]:
         return {}
-    database, found = Database(data.database("test"), read_ahead=False), defaultdict(list)
+    database, found = Database(data.database("test")), defaultdict(list)
     for key in map(Key.parse, database):
         if key.id in ids:
             found[key.id].append(key)

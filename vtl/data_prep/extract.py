@@ -1,7 +1,7 @@
 """A worker's job: from a few inputs to their records."""
 
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,14 @@ from numpy.typing import NDArray
 
 from vtl.data_prep.items import Item, Kind, Settings
 from vtl.data_prep.pictures import read_image, squash
+from vtl.data_prep.pixel_sum import PixelSum
 from vtl.data_prep.pool import describe, pulse
 from vtl.errors import VtlError
 from vtl.formats.database import Record
 from vtl.formats.records import Key, Pixels, pixels, to_datum
+
+
+_BATCH_BYTES = 2 << 20
 
 
 class Outcome(NamedTuple):
@@ -24,15 +28,14 @@ class Outcome(NamedTuple):
     note: str = ""
 
 
-class Records(NamedTuple):
-    split: str
-    records: list[Record]
+class Records(list[tuple[str, Record]]):
+    """Each with its split."""
 
 
 class Finished(NamedTuple):
     outcomes: list[Outcome]
-    pixel_sum: NDArray[np.uint32]
-    """Over the training records. It holds 16 million, more than the longest video gives."""
+    pixel_sum: NDArray[np.unsignedinteger]
+    """Over the training records."""
 
 
 def add_digests(first: int, second: int) -> int:
@@ -46,17 +49,24 @@ class Extractor:
         self._background = classes
 
     def __call__(self, indices: Sequence[int]) -> Iterator[Records | Finished]:
-        size = self._settings.size
-        pixel_sum = np.zeros((3, size, size), np.uint32)
-        outcomes = []
+        pixel_sum = PixelSum(self._settings.size)
+        outcomes: list[Outcome] = []
+        batch, batch_bytes = Records(), 0
         for index in indices:
             pulse()
-            outcomes.append((yield from self._records(self._items[index], pixel_sum)))
-        yield Finished(outcomes, pixel_sum)
+            item = self._items[index]
+            for record in self._records(item, pixel_sum, outcomes):
+                batch.append((item.split, record))
+                batch_bytes += len(record[1])
+                if batch_bytes > _BATCH_BYTES:
+                    yield batch
+                    batch, batch_bytes = Records(), 0
+        yield batch
+        yield Finished(outcomes, pixel_sum.total())
 
     def _records(
-        self, item: Item, pixel_sum: NDArray[np.uint32]
-    ) -> Generator[Records, None, Outcome]:
+        self, item: Item, pixel_sum: PixelSum, outcomes: list[Outcome]
+    ) -> Iterator[Record]:
         labels = item.labels or (self._background,)
         if item.split == "test" and self._kind == "videos":
             labels = labels[:1]
@@ -64,23 +74,21 @@ class Extractor:
         try:
             for milliseconds, picture in self._pictures(item, notes):
                 datum = to_datum(picture, self._settings.jpeg)
-                records: list[Record] = []
                 for label in labels:
                     datum.label = label
                     key = Key.of(item.id, milliseconds, label, self._settings.seed).encode()
                     value = datum.SerializeToString()
-                    records.append((key, value))
                     seed = xxhash.xxh3_64_intdigest(key)
                     digest = add_digests(digest, xxhash.xxh3_64_intdigest(value, seed=seed))
                     if item.split == "train":
-                        pixel_sum += pixels(datum)
-                count += len(records)
-                yield Records(item.split, records)
+                        pixel_sum.add(pixels(datum))
+                    count += 1
+                    yield key, value
         except (VtlError, OSError) as error:
             if count:  # the sum is spoilt, so the whole task fails and its inputs go one by one
                 raise
-            return Outcome(note=describe(error))
-        return Outcome(count, digest, notes[-1])
+            notes.append(describe(error))
+        outcomes.append(Outcome(count, digest, notes[-1]))
 
     def _pictures(self, item: Item, notes: list[str]) -> Iterator[tuple[int, Pixels]]:
         settings = self._settings

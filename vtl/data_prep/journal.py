@@ -73,8 +73,9 @@ class Journal:
         self._bytes, self._began = 0, time.monotonic()
 
     def add(self, new: Records) -> None:
-        self._records[new.split] += new.records
-        self._bytes += sum(len(value) for _, value in new.records)
+        for split, record in new:
+            self._records[split].append(record)
+            self._bytes += len(record[1])
         if self._bytes > _COMMIT_BYTES or time.monotonic() - self._began > _COMMIT_SECONDS:
             self._commit()
 
@@ -92,9 +93,10 @@ class Journal:
             for split, batch in records.items():
                 if batch:
                     self._writers[split].put(batch)
-            with self._log:
-                self._log.executemany("insert into done values (?, ?, ?, ?)", rows)
-                self._log.execute("replace into total values (0, ?)", (pixel_sum,))
+            if rows:
+                with self._log:
+                    self._log.executemany("insert into done values (?, ?, ?, ?)", rows)
+                    self._log.execute("replace into total values (0, ?)", (pixel_sum,))
 
         self._wait()
         self._writing = self._disk.submit(write)  # decoding goes on while the disk catches up

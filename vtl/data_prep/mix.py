@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from vtl import workspace
 from vtl.console import Progress
 from vtl.data_prep import checks, staging
+from vtl.data_prep.pixel_sum import PixelSum
 from vtl.errors import VtlError
 from vtl.formats.database import Database, Record, Writer, naming
 from vtl.formats.manifest import Manifest, Split, mix_fingerprint, read_manifest, write_manifest
@@ -20,7 +21,6 @@ from vtl.formats.weights import read_mean, write_mean
 from vtl.system import boot_id, cores, require_disk, reuse_freed_memory
 
 _PART_BYTES = 4 << 20
-_MOST_UNFLUSHED_PARTS = 32
 
 
 class _Drawn(NamedTuple):
@@ -118,14 +118,14 @@ def _copy(
     """Append what the database still lacks, and return the sum of all the images' pixels."""
     present = len(writer)
 
-    def relabel(part: Future[list[_Drawn]]) -> tuple[list[Record], NDArray[np.uint32]]:
-        part_sum, relabelled = np.zeros((3, size, size), np.uint32), list[Record]()
+    def relabel(part: Future[list[_Drawn]]) -> tuple[list[Record], PixelSum]:
+        part_sum, relabelled = PixelSum(size), list[Record]()
         for position, is_image, key, view in part.result():
             value: bytes | memoryview = view
             if is_image:
                 with naming(writer.path):
                     datum = parse_datum(value)
-                    part_sum += pixels(datum)
+                    part_sum.add(pixels(datum))
                 datum.label = labels[datum.label]
                 value = datum.SerializeToString()
             if position >= present:
@@ -142,17 +142,16 @@ def _copy(
     ):
         parts = (reader.submit(list, islice(records, share)) for _ in range(0, total, share))
         pending = deque(decoders.submit(relabel, part) for part in islice(parts, threads))
-        flushing, unflushed = disk.submit(writer.flush), 0
+        flushing = disk.submit(writer.flush)
         while pending:
             relabelled, part_sum = pending.popleft().result()
             pending.extend(decoders.submit(relabel, part) for part in islice(parts, 1))
-            image_sum += part_sum
+            image_sum += part_sum.total()
             writer.put(relabelled, in_order=True)
             progress.advance(len(relabelled))
-            unflushed += 1
-            if flushing.done() or unflushed == _MOST_UNFLUSHED_PARTS:  # the disk never idles
+            if flushing.done():  # so the disk never idles
                 flushing.result()
-                flushing, unflushed = disk.submit(writer.flush), 0
+                flushing = disk.submit(writer.flush)
         flushing.result()
     writer.flush()
     return image_sum

@@ -1,6 +1,6 @@
 """What the headers of an H.264 or HEVC packet say about which pictures may refer to it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -28,22 +28,22 @@ class Picture(NamedTuple):
     """It may refer to the group before, and only its like refer to it."""
 
 
-def _headers(packet: Packet, length_bytes: int) -> Iterator[memoryview]:
-    data, position = memoryview(packet), length_bytes
+def _headers(packet: Packet, length_bytes: int) -> list[tuple[int, int]]:
+    """The first two bytes of each unit."""
+    data, position, headers = memoryview(packet), length_bytes, []
     while position + 2 <= len(data):
-        yield data[position : position + 2]
+        headers.append((data[position], data[position + 1]))
         position += int.from_bytes(data[position - length_bytes : position]) + length_bytes
+    return headers
 
 
 def _h264(length_bytes: int, packet: Packet) -> Picture:
-    configures = False
+    configures, pts = False, packet.pts
     for first, _ in _headers(packet, length_bytes):
         kind = first & 0x1F
+        if pts is not None and (kind == _H264_IDR or (kind == _H264_SLICE and not configures)):
+            return Picture(packet, pts, kind == _H264_IDR, 0, first & 0x60 > 0)
         configures |= kind in _H264_PARAMETERS
-        if packet.pts is not None and (
-            kind == _H264_IDR or (kind == _H264_SLICE and not configures)
-        ):
-            return Picture(packet, packet.pts, kind == _H264_IDR, is_reference=bool(first & 0x60))
     raise Irregular
 
 

@@ -1,23 +1,27 @@
 """Worker processes that stream their results, and may hang or crash without harm."""
 
+import math
 import multiprocessing
 import os
 import signal
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import wait
 from typing import Any, Generic, Self, TypeVar
 
+from vtl.data_prep.line import Line
 from vtl.errors import VtlError
 from vtl.system import cores, die_with_parent, forking, reuse_freed_memory
 
 PATIENCE_SECONDS = 30
+_PULSE_SECONDS = 0.1
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_in_worker = False
+_next_pulse = math.inf  # never, outside a worker
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,10 @@ class Ended:
 
 def pulse() -> None:
     """Show progress. The alarm ends a worker that shows none, even inside a C library."""
-    if _in_worker:
+    global _next_pulse
+    if (now := time.monotonic()) >= _next_pulse:
         signal.alarm(PATIENCE_SECONDS)
+        _next_pulse = now + _PULSE_SECONDS
 
 
 def describe(error: Exception) -> str:
@@ -40,26 +46,34 @@ def describe(error: Exception) -> str:
     return getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
 
 
-def _serve(work: Callable[[Any], Iterable[Any]], line: Connection) -> None:
-    global _in_worker
-    _in_worker = True
+def _serve(work: Callable[[Any], Iterable[Any]], line: Line) -> None:
+    global _next_pulse
+    _next_pulse = 0
+    line.become_child()
     die_with_parent()
     reuse_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # decoders grumble without naming the file
-    while True:
-        task, ended = line.recv(), Ended()
+
+    def results(task: Any) -> Iterator[Any]:
         try:
             pulse()
-            for result in work(task):
-                signal.alarm(0)  # waiting for the parent is not hanging
-                line.send(result)
-                pulse()
+            yield from work(task)
         except Exception as error:
-            ended = Ended(describe(error))
-        signal.alarm(0)
-        line.send(ended)
+            yield Ended(describe(error))
+        else:
+            yield Ended()
+
+    while True:
+        for sent, result in enumerate(results(line.receive())):
+            signal.alarm(0)  # waiting for the parent is not hanging
+            _next_pulse = 0
+            if sent:
+                line.receive()  # it has taken the one before
+            line.send(result)
+            if not isinstance(result, Ended):
+                pulse()
 
 
 class Pool(Generic[Task, Result]):
@@ -71,17 +85,20 @@ class Pool(Generic[Task, Result]):
         self.tasks = deque(tasks)
         self._work = work
         self._limit = workers or cores()
-        self._processes: dict[Connection, Any] = {}
-        self._busy: dict[Connection, Task] = {}
+        self._processes: dict[Line, Any] = {}
+        self._busy: dict[Line, Task] = {}
 
     def __iter__(self) -> Iterator[tuple[Task, Result | Ended]]:
         while self.tasks or self._busy:
             self._hand_out()
-            ready: list[Any] = wait(list(self._busy))
+            busy: list[Any] = list(self._busy)
+            ready: list[Any] = wait(busy)
             for line in ready:
                 task = self._busy[line]
                 try:
-                    result = line.recv()
+                    result = line.receive()
+                    if not isinstance(result, Ended):
+                        line.send(None)
                 except (EOFError, OSError):
                     result = self._bury(line)
                 if isinstance(result, Ended):
@@ -95,17 +112,17 @@ class Pool(Generic[Task, Result]):
             self._busy[line] = self.tasks.popleft()
             line.send(self._busy[line])
 
-    def _start(self) -> Connection:
+    def _start(self) -> Line:
         context = multiprocessing.get_context("fork")
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(self._work, theirs), daemon=True)
+        line = Line()
+        process = context.Process(target=_serve, args=(self._work, line), daemon=True)
         with forking():
             process.start()
-        theirs.close()
-        self._processes[ours] = process
-        return ours
+        line.become_parent()
+        self._processes[line] = process
+        return line
 
-    def _bury(self, line: Connection) -> Ended:
+    def _bury(self, line: Line) -> Ended:
         process = self._processes.pop(line)
         process.join()
         line.close()

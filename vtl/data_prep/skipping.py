@@ -90,7 +90,7 @@ def _needed(group: _Group, highest: int) -> list[Packet]:
 
 def frames_on_ticks(video: Video, rate: Fraction) -> Iterator[Shown]:
     """The frames on screen at 0, 1/rate, 2/rate, ... s, exactly as a plain decode gives them."""
-    with video.open() as (container, stream):
+    with video.open(trust_mp4=True) as (container, stream):
         decoder = stream.codec_context
         # Only these containers store true presentation times.
         timed = container.format.name.split(",")[0] in ("mov", "matroska", "flv")

@@ -1,6 +1,5 @@
 """Decoding a video into the pictures that a player shows, each with its time on screen."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -51,16 +50,19 @@ class Video:
         self._turn: tuple[int, int, int, int] | None = None
 
     @contextmanager
-    def open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-        if not os.path.getsize(self.path):
+    def open(self, trust_mp4: bool = False) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+        """FFmpeg decodes several frames to learn about a file, which an MP4's header can save."""
+        with open(self.path, "rb") as file:  # so that a file we may not read is reported as that
+            start = file.read(8)
+        if not start:
             raise VtlError("empty file")
         options = {
             "format_whitelist": _CONTAINERS,
             "protocol_whitelist": "file",
             "max_pixels": str(MAX_FRAME_PIXELS),
         }
-        with open(self.path, "rb"):  # so that a file we may not read is reported as that
-            pass
+        if trusting := trust_mp4 and start[4:] == b"ftyp":
+            options["codec_whitelist"] = "none"
         try:
             container = av.open(f"file:{self.path}", options=options, metadata_errors="ignore")
         except av.FFmpegError:
@@ -70,6 +72,10 @@ class Video:
             streams = [s for s in container.streams.video if not s.disposition & cover_art]
             if not streams:
                 raise VtlError("no video stream: audio or cover art only")
+            if trusting and len(streams) > 1:  # which is best depends on those frames
+                with self.open() as opened:
+                    yield opened
+                return
             best = container.streams.best("video")
             stream = next((s for s in streams if s is best), streams[0])
             decoder = stream.codec_context

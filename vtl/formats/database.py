@@ -2,7 +2,6 @@
 
 import errno
 import os
-import sys
 import threading
 import weakref
 from collections.abc import Iterable, Iterator
@@ -155,8 +154,6 @@ class Writer:
         """May be called from another thread, while records are put."""
         with (self.path / "data.mdb").open("rb") as file:
             os.fsync(file.fileno())
-            if sys.platform == "linux":  # so one small part of memory serves a file of any size
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def delete(self, keys: Iterable[bytes]) -> None:
         self._env.set_mapsize(2 * self._env.info()["map_size"])

@@ -195,6 +195,7 @@ def test_a_killed_build_goes_on_to_the_same_records(vtl, prepared, monkeypatch, 
 
         monkeypatch.setattr(Writer, "put", fatal)
         monkeypatch.setattr(journal, "_COMMIT_BYTES", 1)
+        monkeypatch.setattr(extract, "_BATCH_BYTES", 1)
         try:
             vtl(*PREPARE, "--workers", 1)
         finally:

@@ -41,17 +41,49 @@ def sampled(samples):
     return [(x.milliseconds, x.frame.to_ndarray().tobytes()) for x in samples]
 
 
-@pytest.mark.parametrize(
-    ("encoder", "settings"), [("x264", x) for x in H264] + [("x265", x) for x in HEVC]
-)
-def test_skipping_equals_a_plain_decode(encoder, settings):
-    video = encoded(encoder, settings)
+def count_decodes(video, monkeypatch):
+    decode, decoded = video.decode, []
+    monkeypatch.setattr(
+        video, "decode", lambda stream, packet: decoded.append(packet) or decode(stream, packet)
+    )
+    return decoded
+
+
+def assert_skipping_equals_a_plain_decode(video):
     for rate in RATES:
         fast, plain = (
             sampled(sampling.on_ticks(frames, rate))
             for frames in (skipping.frames_on_ticks(video, rate), video.every_frame())
         )
         assert fast == plain
+
+
+@pytest.mark.parametrize(
+    ("encoder", "settings"), [("x264", x) for x in H264] + [("x265", x) for x in HEVC]
+)
+def test_skipping_equals_a_plain_decode(encoder, settings):
+    assert_skipping_equals_a_plain_decode(encoded(encoder, settings))
+
+
+@pytest.mark.parametrize("name", ["a.webm", "a.mp4"])
+def test_vp9_skips_the_ends_of_its_groups(name, monkeypatch):
+    options = {"g": "50", "keyint_min": "50", "cpu-used": "5", "auto-alt-ref": "1"}
+    video = Video(media.write_video(name, media.moving(150), 25, "libvpx-vp9", options=options))
+    assert_skipping_equals_a_plain_decode(video)
+    decoded = count_decodes(video, monkeypatch)
+    assert len(list(sampling.uniform(video, 1))) == 6
+    assert len([*filter(None, decoded)]) == 3 * 26
+
+
+def test_of_two_video_streams_skipping_takes_the_one_that_a_plain_decode_does():
+    with av.open("two.mp4", "w") as container:
+        streams = [container.add_stream("libx264", 10, width=x, height=x) for x in (32, 64)]
+        for picture in media.moving(40):
+            for stream in streams:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
+        for stream in streams:
+            container.mux(stream.encode())
+    assert_skipping_equals_a_plain_decode(Video("two.mp4"))
 
 
 def test_a_copy_cut_at_an_open_group_equals_a_plain_decode():
@@ -74,10 +106,7 @@ def test_a_copy_cut_at_an_open_group_equals_a_plain_decode():
 
 @pytest.mark.parametrize("encoder", ["x264", "x265"])
 def test_skipping_decodes_far_fewer_frames(encoder, monkeypatch):
-    video, decoded = encoded(encoder, "keyint=50:b-adapt=0"), []
-    decode = video.decode
-    monkeypatch.setattr(
-        video, "decode", lambda stream, packet: decoded.append(packet) or decode(stream, packet)
-    )
+    video = encoded(encoder, "keyint=50:b-adapt=0")
+    decoded = count_decodes(video, monkeypatch)
     assert len(list(sampling.uniform(video, 1))) == 9
     assert len(decoded) < 120

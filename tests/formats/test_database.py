@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.support import nets
 from vtl.errors import VtlError
-from vtl.formats import database
+from vtl.formats import database, pages
 from vtl.formats.database import Database, Writer
 from vtl.formats.pages import Index
 
@@ -84,6 +84,7 @@ def test_records_are_requested_ahead_only_once_the_disk_is_waited_for(monkeypatc
     with Writer(Path("db")) as writer:
         order = random.Random(0).sample(range(60), 60)
         writer.put([(b"%02d" % index, bytes([index + 1]) * 200_000) for index in order])
+    monkeypatch.setattr(pages, "_AHEAD", 32)
     content, requested = FILE.read_bytes(), bytearray()
     monkeypatch.setattr(
         os, "posix_fadvise", lambda _, at, length, __: requested.extend(content[at : at + length])

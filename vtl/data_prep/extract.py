@@ -16,7 +16,6 @@ from vtl.errors import VtlError
 from vtl.formats.database import Record
 from vtl.formats.records import Key, Pixels, pixels, to_datum
 
-
 _BATCH_BYTES = 2 << 20
 
 

@@ -76,8 +76,7 @@ class Journal:
         for split, record in new:
             self._records[split].append(record)
             self._bytes += len(record[1])
-        if self._bytes > _COMMIT_BYTES or time.monotonic() - self._began > _COMMIT_SECONDS:
-            self._commit()
+        self._commit_if_due()
 
     def finish(self, indices: Sequence[int], finished: Finished) -> None:
         self.pixel_sum += finished.pixel_sum
@@ -85,6 +84,11 @@ class Journal:
             self.set_outcome(index, outcome)
             if outcome.records:  # a rejected input is tried again, as the cause may have passed
                 self._rows.append((int(self._stamps[index]), *outcome))
+        self._commit_if_due()
+
+    def _commit_if_due(self) -> None:
+        if self._bytes > _COMMIT_BYTES or time.monotonic() - self._began > _COMMIT_SECONDS:
+            self._commit()
 
     def _commit(self) -> None:
         records, rows, pixel_sum = self._records, self._rows, self.pixel_sum.tobytes()

@@ -9,7 +9,7 @@ import av
 import numpy as np
 
 from vtl.data_prep import skipping
-from vtl.data_prep.nal import Irregular
+from vtl.data_prep.headers import Irregular
 from vtl.data_prep.video import Shown, Video
 
 KEYFRAME_SECONDS = 2
@@ -30,6 +30,7 @@ def _covering(video: Video, rate: Fraction) -> Iterator[Shown]:
     try:
         yield from skipping.frames_on_ticks(video, rate)
     except Irregular:
+        video.damage = ""  # skipping may have caused it, and a plain decode finds any that is real
         yield from video.every_frame()
 
 

@@ -1,4 +1,4 @@
-"""Decoding only those parts of an H.264 or HEVC stream that the wanted frames depend on."""
+"""Decoding only those parts of an H.264, HEVC or VP9 stream that the wanted frames depend on."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import av
 
-from vtl.data_prep import nal
-from vtl.data_prep.nal import Irregular, Picture
+from vtl.data_prep import headers
+from vtl.data_prep.headers import Irregular, Picture
 from vtl.data_prep.video import Packet, Shown, Video, check_length, last_frame_length
 
 _MAX_GROUP_BYTES = 64 << 20
@@ -96,7 +96,7 @@ def frames_on_ticks(video: Video, rate: Fraction) -> Iterator[Shown]:
         timed = container.format.name.split(",")[0] in ("mov", "matroska", "flv")
         if not timed or not stream.time_base:
             raise Irregular
-        parse = nal.parser(decoder.name, decoder.extradata or b"")
+        parse = headers.parser(decoder.name, decoder.extradata or b"")
         groups = _groups(_runs(map(parse, video.packets(container, stream))), stream, rate)
         awaited: dict[int, tuple[Fraction, Fraction]] = {}
         for group, (later, wanted_later, _) in pairwise(

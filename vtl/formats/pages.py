@@ -15,8 +15,8 @@ from vtl.errors import VtlError
 
 DAMAGED = "the database is damaged; delete it and prepare again"
 
-_AHEAD = 32
-_LONGEST_REQUEST = 128 << 10  # Linux may drop the rest of a longer one
+_AHEAD = 128
+_SURELY_FETCHED = 128 << 10  # Linux may drop the rest of a longer request
 _MAGIC = struct.pack("=I", 0xBEEFC0DE)
 _BRANCH, _LEAF = 1, 2
 _ON_OWN_PAGES = 1
@@ -62,9 +62,8 @@ class Index:
         for name, offset, length in places:
             end = min(offset + length, self._file_size)
             if sys.platform == "linux":
-                for part in range(offset, end, _LONGEST_REQUEST):
-                    part_length = min(_LONGEST_REQUEST, end - part)
-                    os.posix_fadvise(self._file, part, part_length, os.POSIX_FADV_WILLNEED)
+                for part in range(offset, end, _SURELY_FETCHED):
+                    os.posix_fadvise(self._file, part, end - part, os.POSIX_FADV_WILLNEED)
             requested.append(name)
             if len(requested) > _AHEAD:
                 yield requested.popleft()

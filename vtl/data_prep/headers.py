@@ -1,4 +1,4 @@
-"""What the headers of an H.264 or HEVC packet say about which pictures may refer to it."""
+"""What the headers of an H.264, HEVC or VP9 packet say about which pictures may refer to it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +9,7 @@ from vtl.data_prep.video import Packet
 _H264_SLICE, _H264_IDR, _H264_PARAMETERS = 1, 5, (7, 8)
 _HEVC_SLICES, _HEVC_PARAMETERS, _HEVC_ENDS = range(32), (32, 33, 34), (36, 37)
 _HEVC_TRAILING_OR_LEADING, _HEVC_RASL, _HEVC_IDR_OR_CRA = range(10), (8, 9), (19, 20, 21)
+_VP9_PROFILE_3 = 0b1011
 
 
 class Irregular(Exception):
@@ -28,18 +29,18 @@ class Picture(NamedTuple):
     """It may refer to the group before, and only its like refer to it."""
 
 
-def _headers(packet: Packet, length_bytes: int) -> list[tuple[int, int]]:
+def _units(packet: Packet, length_bytes: int) -> list[tuple[int, int]]:
     """The first two bytes of each unit."""
-    data, position, headers = memoryview(packet), length_bytes, []
+    data, position, units = memoryview(packet), length_bytes, []
     while position + 2 <= len(data):
-        headers.append((data[position], data[position + 1]))
+        units.append((data[position], data[position + 1]))
         position += int.from_bytes(data[position - length_bytes : position]) + length_bytes
-    return headers
+    return units
 
 
 def _h264(length_bytes: int, packet: Packet) -> Picture:
     configures, pts = False, packet.pts
-    for first, _ in _headers(packet, length_bytes):
+    for first, _ in _units(packet, length_bytes):
         kind = first & 0x1F
         if pts is not None and (kind == _H264_IDR or (kind == _H264_SLICE and not configures)):
             return Picture(packet, pts, kind == _H264_IDR, 0, first & 0x60 > 0)
@@ -48,7 +49,7 @@ def _h264(length_bytes: int, packet: Packet) -> Picture:
 
 
 def _hevc(length_bytes: int, packet: Packet) -> Picture:
-    units = [(first >> 1, (second & 7) - 1) for first, second in _headers(packet, length_bytes)]
+    units = [(first >> 1, (second & 7) - 1) for first, second in _units(packet, length_bytes)]
     kind, layer = next((unit for unit in units if unit[0] in _HEVC_SLICES), (-1, -1))
     if packet.pts is None or layer < 0:
         raise Irregular
@@ -61,9 +62,19 @@ def _hevc(length_bytes: int, packet: Packet) -> Picture:
     return Picture(packet, packet.pts, False, layer, kind % 2 == 1, kind in _HEVC_RASL)
 
 
+def _vp9(packet: Packet) -> Picture:
+    """Even a frame that none refers to changes how the next decodes, up to a key frame."""
+    if packet.pts is None:
+        raise Irregular
+    first = memoryview(packet)[0]
+    repeats_or_refers = 0b0110 if first >> 4 == _VP9_PROFILE_3 else 0b1100
+    return Picture(packet, packet.pts, not first & repeats_or_refers)
+
+
 def parser(codec: str, configuration: bytes) -> Callable[[Packet], Picture]:
-    """For packets whose units have their lengths in front, as in MP4 and Matroska."""
-    if configuration[:1] == b"\1":
+    if codec == "vp9":
+        return _vp9
+    if configuration[:1] == b"\1":  # units have their lengths in front, as in MP4 and Matroska
         if codec == "h264" and len(configuration) >= 7:
             return partial(_h264, (configuration[4] & 3) + 1)
         if codec == "hevc" and len(configuration) >= 23:

@@ -16,6 +16,7 @@ from vtl.engines.caffe.install import Caffe, find_caffe
 from vtl.engines.choice import local_gpus
 
 BATCH = 256
+_TEST_BATCHES = 20  # of 50: ours scores the 16 test records and 1,000 training records
 ON_GPU = bool(local_gpus()) and torch.cuda.is_available()
 
 
@@ -58,8 +59,8 @@ def plain(data: str, policy: str, precision: str) -> float:
 
 
 def whole_runs(caffe: Caffe) -> Iterator[Row]:
-    """One epoch of a small net, with all that comes before and after it; ours also evaluates."""
-    on_gpu = ["-gpu", "0"] * ON_GPU
+    """One epoch of a small net, with all that comes before it, and the evaluation after it."""
+    on_gpu = "-gpu 0" * ON_GPU
     for records in (1024, 10_240):
         name = f"set{records}_2conv_64"
         material.database(f"set{records}", records, size=64)
@@ -67,12 +68,16 @@ def whole_runs(caffe: Caffe) -> Iterator[Row]:
         solver = workspace.prototxt(name).solver
         solver.write_text(solver.read_text().replace("base_lr: 0.01", "base_lr: 0.0001"))
         workspace.model(name).snapshots.mkdir(parents=True)
-        stock = run([str(caffe.program), "train", "-solver", str(solver), *on_gpu])
+        stock = run(
+            f"{caffe.program} train -solver {solver} {on_gpu} && "
+            f"{caffe.program} test -model {workspace.prototxt(name).train_val} {on_gpu} "
+            f"-weights {workspace.model(name).snapshots}/*.caffemodel -iterations {_TEST_BATCHES}"
+        )
         for engine in ("caffe", "torch"):
             shutil.rmtree(workspace.model(name).path)
             ours = vtl("train", name, "--engine", engine)
             yield compare(
-                f"train 2conv on {records:,} records, {engine}", ours, "caffe train", stock
+                f"train 2conv on {records:,} records, {engine}", ours, "caffe train, test", stock
             )
 
 

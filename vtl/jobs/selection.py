@@ -9,6 +9,7 @@ from vtl.engines.interface import Engine
 from vtl.eval import probe
 from vtl.eval.metrics import truth_of
 from vtl.formats import caffe_pb2 as pb
+from vtl.formats.arrays import read_array
 from vtl.formats.database import Database
 from vtl.formats.manifest import Manifest
 from vtl.formats.prototxt import NetFile, parse_net
@@ -74,7 +75,7 @@ class Selection:
 
     def frozen(self, backbone: str, weights: Path) -> Frozen:
         net, data = self._extractor(backbone, self._train)
-        stored = np.load(features.stored(self._engine, net, "features", weights, weights, data))
+        stored = read_array(features.stored(self._engine, net, "features", weights, weights, data))
         frame_keys = {key.partition(b":")[2] for key in Database(self._data.database("train"))}
         rows = [
             self._row[Key.parse(key).id] if key.partition(b":")[2] in frame_keys else -1

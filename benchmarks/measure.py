@@ -50,12 +50,12 @@ def compare(case: str, ours: Cost, peer_name: str, peer: Cost) -> Row:
     return Row(case, "s", ours.seconds, ours.megabytes, peer_name, peer.seconds, peer.megabytes)
 
 
-def _own_memory(pid: int) -> int:
+def _own_memory(pids: Sequence[int]) -> int:
     """Bytes that are not a mapped file's, with pages shared after a fork counted once."""
-    shares = re.findall(
-        r"Pss_(?:Anon|Shmem): +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text()
-    )
-    return 1024 * sum(map(int, shares))
+    # Working out the shares walks every mapped page, which slows the process that it measures.
+    file, prefix = ("smaps_rollup", "Pss_") if len(pids) > 1 else ("status", "Rss")
+    text = "".join(Path(f"/proc/{pid}/{file}").read_text() for pid in pids)
+    return 1024 * sum(map(int, re.findall(rf"{prefix}(?:Anon|Shmem):\s+(\d+)", text)))
 
 
 def run(command: Sequence[str] | str) -> Cost:
@@ -79,7 +79,7 @@ def run(command: Sequence[str] | str) -> Cost:
             while not finished.wait(0.25):
                 with suppress(psutil.Error, OSError):
                     family = (process, *process.children(recursive=True))
-                    peak = max(peak, sum(_own_memory(member.pid) for member in family))
+                    peak = max(peak, _own_memory([member.pid for member in family]))
 
         threading.Thread(target=watch).start()
         try:

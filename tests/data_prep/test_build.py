@@ -158,6 +158,7 @@ def test_a_decoder_that_hangs_or_crashes_costs_only_its_file(vtl, prepared, monk
 
     with monkeypatch.context() as patch:
         patch.setattr(extract.Extractor, "_pictures", faulty)
+        patch.setattr(extract, "_BATCH_BYTES", 1)  # so that the faulty files leave records behind
         patch.setattr(pool, "PATIENCE_SECONDS", 2)
         vtl(*PREPARE, "--seed", 1)
     reasons = {x.id: x.reason for x in read_manifest(CLIPS).rejected}

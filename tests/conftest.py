@@ -15,9 +15,9 @@ from vtl.data_prep.items import Settings, Source
 from vtl.engines.caffe.engine import CaffeEngine
 from vtl.engines.caffe.install import find_caffe
 from vtl.engines.choice import NO_CAFFE, Choice, torch_engine
-from vtl.jobs.job import Request, load_job
-from vtl.jobs.plan import make_plan
-from vtl.jobs.train import carry_out
+from vtl.training.plan import make_plan
+from vtl.training.spec import Request, load_job
+from vtl.training.train import carry_out
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -7,7 +7,7 @@ from vtl.errors import VtlError
 
 if TYPE_CHECKING:
     from vtl.api import FrameFeatures, Recogniser, fit, load
-    from vtl.jobs.predict import Prediction
+    from vtl.inference.predict import Prediction
 
 __all__ = ["FrameFeatures", "Prediction", "Recogniser", "VtlError", "fit", "load"]
 

@@ -9,13 +9,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vtl.data_prep.pool import Ended
 from vtl.engines.interface import Scorer
 from vtl.errors import VtlError
 from vtl.files import read_json
-from vtl.jobs import predict as scoring
-from vtl.jobs.model import batch_size, open_model
-from vtl.jobs.predict import Prediction
+from vtl.inference import predict as scoring
+from vtl.inference.model import batch_size, open_model
+from vtl.inference.predict import Prediction
+from vtl.media.pool import Ended
 
 PathLike = str | Path
 
@@ -92,7 +92,7 @@ class Recogniser:
 
     def export(self, output: PathLike) -> None:
         """Write ONNX, with the preprocessing and the class names inside."""
-        from vtl.jobs.export import export
+        from vtl.inference.export import export
 
         export(self._model, Path(output))
 
@@ -123,7 +123,7 @@ def fit(
     force: bool = False,
 ) -> Recogniser:
     """As `vtl fit`: prepare, choose, train and evaluate, into models/NAME/."""
-    from vtl.jobs.fit import FitOptions, fit
+    from vtl.fitting.fit import FitOptions, fit
 
     options = FitOptions(
         Path(images) if images else None,

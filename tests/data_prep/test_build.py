@@ -10,10 +10,11 @@ import pytest
 
 from tests.support import media, real_caffe, runs
 from vtl import system, workspace
-from vtl.data_prep import extract, journal, mix, pool, staging
+from vtl.data_prep import extract, journal, mix, staging
 from vtl.formats.database import Writer
 from vtl.formats.manifest import read_manifest
 from vtl.formats.weights import read_mean
+from vtl.media import pool
 
 CLIPS = workspace.dataset("clips", 32)
 MIX = workspace.dataset("clips", 32, "stills")

@@ -9,9 +9,9 @@ import torch
 
 from tests.support import real_caffe
 from tests.support.nets import distance, read_weights
+from vtl.engines.torch.layers.registry import LAYERS
 from vtl.engines.torch.net import Net
 from vtl.engines.torch.parameters import Parameters
-from vtl.engines.torch.registry import LAYERS
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.deploy import input_layer, with_input
 from vtl.formats.prototxt import parse_net, read_net

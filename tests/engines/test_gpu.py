@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from tests.support import nets
 from vtl.engines.choice import torch_engine
 from vtl.engines.torch.feed import DatabaseFeed
-from vtl.engines.torch.learned import _space_to_depth
+from vtl.engines.torch.layers.convolution import _space_to_depth
 from vtl.engines.torch.reader import Reader
 from vtl.formats.prototxt import parse_net
 

@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from tests.support import nets
-from vtl.engines.torch.arithmetic import arithmetic
 from vtl.engines.torch.feed import DatabaseFeed
 from vtl.engines.torch.net import Net
 from vtl.engines.torch.parameters import Parameters
+from vtl.engines.torch.precision import arithmetic
 from vtl.engines.torch.reader import Reader
 from vtl.errors import VtlError
 from vtl.formats.database import Writer

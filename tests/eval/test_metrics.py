@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
 from vtl.errors import VtlError
-from vtl.eval import metrics, probe
+from vtl.eval import metrics
 from vtl.eval.pooling import Pooler
+from vtl.fitting import probe
 
 items = st.lists(
     st.tuples(st.booleans(), st.integers(0, 5), st.integers(1, 3)), min_size=1, max_size=30

@@ -12,7 +12,7 @@ from vtl.console import say
 from vtl.zoo.architectures import BACKBONES
 
 if TYPE_CHECKING:
-    from vtl.jobs.predict import Prediction
+    from vtl.inference.predict import Prediction
 
 
 @click.command()
@@ -41,7 +41,7 @@ def fit(name: str, source: Path, **chosen: Any) -> None:
 
     SOURCE is a folder of class folders, with or without train/ and test/ above them, or a CSV.
     """
-    from vtl.jobs.fit import FitOptions, fit
+    from vtl.fitting.fit import FitOptions, fit
 
     print_result(fit(name, source, FitOptions(**chosen)))
     click.echo(f"Report: {workspace.model(name).report}\nUse it: vtl predict {name} VIDEO")
@@ -123,8 +123,8 @@ def predict(
 @click.option("--output", "-o", type=options.PATH, required=True, help="The .onnx file to write.")
 def export(model: str, output: Path) -> None:
     """Write MODEL as ONNX, with its preprocessing and class names inside."""
-    from vtl.jobs.export import export
-    from vtl.jobs.model import open_model
+    from vtl.inference.export import export
+    from vtl.inference.model import open_model
 
     export(open_model(model), output)
     click.echo(f"Wrote {output}")

@@ -36,8 +36,8 @@ def evaluate(
     """Score a trained model on its test split: AP for each class, and MAP."""
     from vtl.engines.choice import choose
     from vtl.files import locked
-    from vtl.jobs.evaluate import evaluate
-    from vtl.jobs.model import find_model
+    from vtl.inference.evaluate import evaluate
+    from vtl.inference.model import find_model
 
     folder, run = find_model(experiment, seed)
     choice = choose(
@@ -70,8 +70,8 @@ def evaluate(
 def diff(as_json: bool, markdown: bool, as_csv: bool, tolerance: float | None) -> None:
     """Print the paper's Tables I to IV beside the results here, and judge its claims."""
     from vtl.formats.scores import csv_text
-    from vtl.report import claims, diff
-    from vtl.report.results import collect
+    from vtl.paper import claims, diff
+    from vtl.training.results import collect
 
     options.at_most_one(json=as_json, markdown=markdown, csv=as_csv)
     results = collect()

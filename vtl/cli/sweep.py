@@ -50,10 +50,9 @@ def reproduce(
     What is done is skipped, and a failure stops only what depends on it.
     """
     from vtl.engines.choice import choose
-    from vtl.jobs import grid, reproduce
-    from vtl.report import diff
-    from vtl.report.results import collect
+    from vtl.paper import diff, grid, reproduce
     from vtl.system import free_disk
+    from vtl.training.results import collect
     from vtl.zoo import generate
 
     choice = choose(engine, None if scheduler else device, "bf16" if precision == "bf16" else None)
@@ -125,7 +124,7 @@ def reproduce(
 def demo(folder: Path, engine: str | None, device: str | None) -> None:
     """Scratch against transfer against mixing, on a small generated set, in under 3 minutes."""
     from vtl.engines.choice import choose
-    from vtl.jobs.demo import demo
+    from vtl.paper.demo import demo
 
     choice = choose(engine, device)
     say(str(choice))
@@ -150,7 +149,7 @@ def demo(folder: Path, engine: str | None, device: str | None) -> None:
 @click.command()
 def doctor() -> None:
     """Report engines, devices, datasets and disk, with the fix for whatever is missing."""
-    from vtl.jobs.doctor import examine
+    from vtl.paper.doctor import examine
 
     for subject, state, fix in examine():
         click.echo(f"{subject:18} {state}" + (f"\n{'':18} fix: {fix}" if fix else ""))

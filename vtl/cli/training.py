@@ -67,9 +67,9 @@ def train(experiment: str, engine: str | None, device: str | None, yes: bool, **
     Ctrl-C leaves a snapshot, and the same command resumes from it.
     """
     from vtl.engines.choice import choose
-    from vtl.jobs import features, plan
-    from vtl.jobs.job import Request, load_job
-    from vtl.jobs.train import carry_out
+    from vtl.training import frozen_features, plan
+    from vtl.training.spec import Request, load_job
+    from vtl.training.train import carry_out
 
     if int(os.environ.get("RANK", 0)):
         from vtl.engines.torch.engine import TorchEngine
@@ -81,7 +81,7 @@ def train(experiment: str, engine: str | None, device: str | None, yes: bool, **
         "bf16": job.request.precision == "bf16",
         "--compile": job.request.compile,
         "torchrun": int(os.environ.get("WORLD_SIZE", 1)) > 1,
-        "computing frozen features once": not engine and features.may_be_cached(job),
+        "computing frozen features once": not engine and frozen_features.may_be_cached(job),
     }
     solver = job.solver.message
     device = device or ("cpu" if solver.solver_mode == solver.CPU else None)

@@ -17,11 +17,11 @@ from vtl.data_prep.extract import Extractor, Finished, Outcome, Records, add_dig
 from vtl.data_prep.items import SPLITS, Item, Kind, Listing, PackedItems, Settings, Source
 from vtl.data_prep.journal import Journal, open_journal
 from vtl.data_prep.layouts import read_layout
-from vtl.data_prep.pool import Ended, Pool
 from vtl.errors import VtlError
 from vtl.files import fingerprint
 from vtl.formats.manifest import Manifest, Rejected, Split, Video, write_manifest
 from vtl.formats.weights import write_mean
+from vtl.media.pool import Ended, Pool
 from vtl.system import cores
 from vtl.workspace import DatasetFolder
 
@@ -59,7 +59,7 @@ def build(
     for note in listing.notes:
         say(note)
     # Before the fork, so that each worker does not import it again.
-    import_module("vtl.data_prep.sampling" if source.kind == "videos" else "PIL.Image")
+    import_module("vtl.media.sampling" if source.kind == "videos" else "PIL.Image")
     plan = fingerprint([source.kind, dataclasses.asdict(settings), listing.classes])
     stamps = np.fromiter(map(_stamp, listing.items), np.int64)
     built_from = fingerprint([plan, reduce(add_digests, map(int, stamps))])

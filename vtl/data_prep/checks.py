@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from vtl.data_prep.items import Item, Kind, Settings
-from vtl.data_prep.pool import Ended, Pool
 from vtl.errors import VtlError
 from vtl.files import fingerprint_file
+from vtl.media.pool import Ended, Pool
 from vtl.system import require_disk
 
 _PAGE = 4096
@@ -41,7 +41,7 @@ def identical_files(items: Sequence[Item]) -> Iterator[list[Item]]:
 
 def _stated_seconds(items: Sequence[Item], workers: int | None) -> dict[Item, float]:
     """The header's duration, for those of `items` that are videos at all."""
-    from vtl.data_prep.video import Video, stated_seconds
+    from vtl.media.video import Video, stated_seconds
 
     def probe(item: Item) -> Iterator[float]:
         with Video(item.path or "").open() as opened:

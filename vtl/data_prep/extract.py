@@ -9,12 +9,12 @@ import xxhash
 from numpy.typing import NDArray
 
 from vtl.data_prep.items import Item, Kind, Settings
-from vtl.data_prep.pictures import read_image, squash
 from vtl.data_prep.pixel_sum import PixelSum
-from vtl.data_prep.pool import describe, pulse
 from vtl.errors import VtlError
 from vtl.formats.database import Record
 from vtl.formats.records import Key, Pixels, pixels, to_datum
+from vtl.media.pictures import read_image, squash
+from vtl.media.pool import describe, pulse
 
 _BATCH_BYTES = 2 << 20
 
@@ -100,8 +100,8 @@ class Extractor:
                 raise VtlError("no label")
             yield 0, squash(read_image(item.path, item.extent), settings.size)
             return
-        from vtl.data_prep import sampling
-        from vtl.data_prep.video import Video
+        from vtl.media import sampling
+        from vtl.media.video import Video
 
         video = Video(item.path)
 

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from vtl.eval import metrics
 from vtl.eval.metrics import Array
-from vtl.report.diff import Row
+from vtl.paper.diff import Row
 
 _BLUE, _ORANGE, _GREY = "#2b6cb0", "#dd6b20", "#8a8f98"
 _STYLE = {

@@ -18,8 +18,9 @@ from vtl.formats.manifest import find_manifest
 from vtl.formats.records import Key
 from vtl.formats.scores import VideoScores, read_scores
 from vtl.formats.weights import view_weights
-from vtl.report import claims, diff, figures
-from vtl.report.results import Result, collect
+from vtl.paper import claims, diff
+from vtl.report import figures
+from vtl.training.results import Result, collect
 from vtl.workspace import DatasetFolder
 
 _EXAMPLES = 3

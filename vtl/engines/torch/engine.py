@@ -12,13 +12,13 @@ from pathlib import Path
 import torch
 
 from vtl.engines.interface import Scorer, Shapes, Training, weights_for
-from vtl.engines.torch.arithmetic import arithmetic
+from vtl.engines.torch.distributed import team
+from vtl.engines.torch.layers.registry import LAYERS
 from vtl.engines.torch.net import SOURCES, Net
+from vtl.engines.torch.optimizers import METHODS, method_of
 from vtl.engines.torch.parameters import Parameters
-from vtl.engines.torch.registry import LAYERS
+from vtl.engines.torch.precision import arithmetic
 from vtl.engines.torch.solver import Solver
-from vtl.engines.torch.team import team
-from vtl.engines.torch.update import METHODS, method_of
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.deploy import SCORES, leading_to

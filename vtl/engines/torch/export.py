@@ -11,36 +11,34 @@ from torch import Tensor, nn
 
 from vtl.engines.torch.engine import load_net
 from vtl.formats.prototxt import NetFile
-from vtl.formats.weights import Floats
+from vtl.formats.transform import Transform
 
 
 class _Recogniser(nn.Module):
     def __init__(
-        self, net: NetFile, weights: Path, blob: str, mean: Floats, scale: float, classes: int
+        self, net: NetFile, weights: Path, blob: str, transform: Transform, classes: int
     ) -> None:
         super().__init__()
         self.net = load_net(net, weights, blob, torch.device("cpu"))
         for parameter in self.net.parameters():
             parameter.data = parameter.data.contiguous()
-        ((self._entry, shape),) = net.input_shapes().items()
-        self._crop, self._scale, self._classes = shape[2:], scale, classes
-        self.mean = nn.Buffer(torch.tensor(mean))
+        (self._entry,), self._transform, self._classes = net.input_shapes(), transform, classes
+        self.mean = nn.Buffer(torch.tensor(transform.mean))
 
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         bgr = frames.float().permute(0, 3, 1, 2)[:, [2, 1, 0]]
         centred = F.interpolate(bgr, self.mean.shape[1:], mode="bilinear").round() - self.mean
-        for axis, side in enumerate(self._crop, 2):
-            centred = centred.narrow(axis, (centred.shape[axis] - side) // 2, side)
-        (scores,) = self.net({self._entry: centred * self._scale})[1].values()
+        batch = self._transform.centre(centred) * self._transform.scale
+        (scores,) = self.net({self._entry: batch})[1].values()
         scores = scores.flatten(1)[:, : self._classes]
         return scores, scores.mean(0)
 
 
 def to_onnx(
-    net: NetFile, weights: Path, blob: str, mean: Floats, scale: float, classes: int
+    net: NetFile, weights: Path, blob: str, transform: Transform, classes: int
 ) -> onnx.ModelProto:
     """From `frames` (count x height x width x RGB bytes) to `frame_scores` and their mean."""
-    module = _Recogniser(net, weights, blob, mean, scale, classes).eval()
+    module = _Recogniser(net, weights, blob, transform, classes).eval()
     example = torch.zeros(2, 37, 41, 3, dtype=torch.uint8)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):

@@ -12,7 +12,7 @@ from torch import Tensor
 from vtl.engines.torch.reader import Reader
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.arrays import read_array
-from vtl.formats.weights import read_mean
+from vtl.formats.transform import Transform
 
 
 class Feed(Protocol):
@@ -28,19 +28,14 @@ class Feed(Protocol):
 
 class DatabaseFeed:
     def __init__(self, layer: pb.LayerParameter, reader: Reader, device: torch.device) -> None:
-        transform = layer.transform_param
         self._reader, self._device, self._names = reader, device, list(layer.top)
         self._buffers = [torch.from_numpy(x) for x in (reader.pictures, reader.facts)]
-        _, size, channels, height, width = reader.pictures.shape
-        self._sides = (transform.crop_size or height, transform.crop_size or width)
-        self._mirror, self._scale = transform.mirror, transform.scale
-        if transform.mean_file:
-            mean = torch.tensor(read_mean(Path(transform.mean_file)))
-        else:
-            mean = torch.tensor(list(transform.mean_value) or [0.0])[:, None, None]
-        self._mean = mean.expand(channels, height, width).contiguous().to(device)
+        transform = Transform.of(layer.transform_param, reader.pictures.shape[2:])
+        self._sides, self._scale = transform.input_shape[1:], transform.scale
+        self._mean = torch.tensor(transform.mean).to(device)
+        size = reader.pictures.shape[1]
         self.shapes: dict[str, Sequence[int]] = dict(
-            zip(self._names, [(size, channels, *self._sides), (size,)], strict=False)
+            zip(self._names, [(size, *transform.input_shape), (size,)], strict=False)
         )
         self._pinned = self._buffers if device.type == "cuda" else []
         for buffer in self._pinned:

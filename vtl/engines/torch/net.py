@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from vtl.engines.interface import Shape
-from vtl.engines.torch import learned, losses, neurons, shaping  # noqa: F401  (they register)
+from vtl.engines.torch.layers.registry import LAYERS, Forward, Setup
 from vtl.engines.torch.parameters import Parameters
-from vtl.engines.torch.registry import LAYERS, Forward, Setup
 from vtl.errors import VtlError
 from vtl.formats.deploy import loss_weights, probe_batch
 from vtl.formats.prototxt import Layer

@@ -11,13 +11,13 @@ import torch
 from torch import Tensor
 
 from vtl.engines.interface import Training
+from vtl.engines.torch.cuda_graph import Batch, Pass, Stepper
+from vtl.engines.torch.distributed import Team
 from vtl.engines.torch.feed import DatabaseFeed, FeatureFeed, Feed
 from vtl.engines.torch.net import Net
+from vtl.engines.torch.optimizers import Rate, Update
 from vtl.engines.torch.parameters import Parameters, assign, to_array
 from vtl.engines.torch.reader import Reader
-from vtl.engines.torch.stepper import Batch, Pass, Stepper
-from vtl.engines.torch.team import Team
-from vtl.engines.torch.update import Rate, Update
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats import weights as files

@@ -1,0 +1,106 @@
+"""Losses and accuracy."""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from vtl.engines.torch.layers.registry import Forward, Setup, layer
+from vtl.formats import caffe_pb2 as pb
+
+_LARGEST_LOSS = 87.3365448  # -log of the smallest float, Caffe's floor under a probability
+
+
+def _normaliser(setup: Setup, default: int) -> Callable[[Tensor, Tensor, int], Tensor]:
+    """From each position's loss and label, and the batch size, to the loss.
+
+    With several processes, the mean of their results is what one process would get.
+    """
+    p, processes, modes = setup.layer.loss_param, setup.processes, pb.LossParameter
+    mode = default
+    if p.HasField("normalization"):
+        mode = p.normalization
+    elif p.HasField("normalize"):
+        mode = modes.VALID if p.normalize else modes.BATCH_SIZE
+    ignored = p.ignore_label if p.HasField("ignore_label") else None
+    by_count, by_batch, by_nothing = (
+        mode == x for x in (modes.VALID, modes.BATCH_SIZE, modes.NONE)
+    )
+
+    def normalise(losses: Tensor, labels: Tensor, batch: int) -> Tensor:
+        divisor: Tensor | float = (
+            1 / processes if by_nothing else batch if by_batch else losses.numel()
+        )
+        if ignored is not None:
+            counted = labels.long() != ignored
+            losses = losses * counted
+            if by_count:
+                count = counted.sum()
+                if processes > 1:
+                    torch.distributed.all_reduce(count)
+                divisor = count.clamp(min=1) / processes
+        return losses.sum() / divisor
+
+    return normalise
+
+
+def _pick(scores: Tensor, labels: Tensor, axis: int) -> tuple[Tensor, Tensor]:
+    """The labels, shaped to go with `scores`, and the score of each."""
+    labels = labels.long().reshape(*scores.shape[:axis], 1, *scores.shape[axis + 1 :])
+    return labels, scores.gather(axis, labels.clamp(0, scores.shape[axis] - 1))
+
+
+@layer("SoftmaxWithLoss")
+def softmax_with_loss(setup: Setup) -> Forward:
+    axis, tops = setup.axis(setup.layer.softmax_param.axis), len(setup.layer.top)
+    normalise = _normaliser(setup, pb.LossParameter.VALID)
+
+    def forward(scores: Tensor, labels: Tensor) -> list[Tensor]:
+        log_probabilities = scores.float().log_softmax(axis)
+        labels, picked = _pick(log_probabilities, labels, axis)
+        # The floor changes the value, and not the gradient.
+        losses = (picked - picked.clamp(min=-_LARGEST_LOSS)).detach() - picked
+        loss = normalise(losses, labels, scores.shape[:axis].numel())
+        return [loss, log_probabilities.detach().exp()] if tops > 1 else [loss]
+
+    return forward
+
+
+@layer("SigmoidCrossEntropyLoss")
+def sigmoid_cross_entropy_loss(setup: Setup) -> Forward:
+    normalise = _normaliser(setup, pb.LossParameter.BATCH_SIZE)
+
+    def forward(scores: Tensor, targets: Tensor) -> Tensor:
+        targets = targets.float().reshape(scores.shape)
+        losses = F.binary_cross_entropy_with_logits(scores.float(), targets, reduction="none")
+        return normalise(losses, targets, len(scores))
+
+    return forward
+
+
+@layer("EuclideanLoss")
+def euclidean_loss(setup: Setup) -> Forward:
+    return lambda a, b: (a.float() - b.float().reshape(a.shape)).square().sum() / (2 * len(a))
+
+
+@layer("Accuracy")
+def accuracy(setup: Setup) -> Forward:
+    p, tops = setup.layer.accuracy_param, len(setup.layer.top)
+    axis, top_k = setup.axis(p.axis), p.top_k
+    ignored = p.ignore_label if p.HasField("ignore_label") else -(2**31)
+
+    def forward(scores: Tensor, labels: Tensor) -> list[Tensor]:
+        labels, own = _pick(scores.detach(), labels, axis)
+        counted = labels != ignored
+        right = ((scores >= own).sum(axis, keepdim=True) <= top_k) & counted
+        results = [right.sum() / counted.sum().clamp(min=1)]
+        if tops > 1:
+            of_class = labels.reshape(-1, 1) == torch.arange(
+                scores.shape[axis], device=scores.device
+            )
+            hits, seen = ((of_class & x.reshape(-1, 1)).sum(0) for x in (right, counted))
+            results.append(hits / seen.clamp(min=1))
+        return results
+
+    return forward

@@ -1,0 +1,1 @@
+"""From a model's folder, and nothing else, to scores."""

@@ -1,0 +1,152 @@
+"""Scoring a model on its dataset's test split."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vtl.console import Progress
+from vtl.engines.interface import Engine, Scorer
+from vtl.errors import VtlError
+from vtl.eval import metrics
+from vtl.eval.pooling import Pooler
+from vtl.files import fingerprint_file, write_json
+from vtl.formats.database import Database
+from vtl.formats.manifest import Manifest, read_manifest
+from vtl.formats.records import Key
+from vtl.formats.run import Run
+from vtl.formats.scores import VideoScores, write_scores
+from vtl.formats.weights import Floats
+from vtl.inference.model import Model, batch_size
+from vtl.paper import deviations
+from vtl.training.packaging import derived_deploy, follow_edited_deploy
+from vtl.workspace import DatasetFolder, ModelFolder
+from vtl.zoo import paper
+
+
+def score_records(
+    database: Database, score: Scorer, batch: int, count: int | None = None
+) -> Iterator[tuple[tuple[bytes, ...], tuple[int, ...], Floats]]:
+    """Keys, labels and scores, by batches. Each record is scored exactly once."""
+    total = min(count or len(database), len(database))
+    records = islice(database.pictures(), total)
+    with Progress(f"Scoring {database.path}", total, "records") as progress:
+        while chunk := list(islice(records, batch)):
+            keys, pictures, labels = zip(*chunk, strict=True)
+            yield keys, labels, score(np.stack(pictures))
+            progress.advance(len(chunk))
+
+
+def ranking(classes: list[str], truth: metrics.Array, scores: metrics.Array) -> dict[str, Any]:
+    ap = dict(zip(classes, metrics.per_class(truth, scores).tolist(), strict=True))
+    scored = {name: value for name, value in ap.items() if not np.isnan(value)}
+    if not scored:
+        raise VtlError("no test item has a label, so there is nothing to measure")
+    return {
+        "map": float(np.mean(list(scored.values()))),
+        "ap": scored,
+        "positives": dict(zip(classes, truth.sum(0).tolist(), strict=True)),
+        "classes_without_positives": [name for name in classes if name not in scored],
+    }
+
+
+def pool_videos(
+    batches: Iterator[tuple[tuple[bytes, ...], Any, Floats]], manifest: Manifest, pool: str
+) -> list[VideoScores]:
+    poolers: dict[str, Pooler] = defaultdict(lambda: Pooler(pool))
+    for keys, _, scores in batches:
+        for key, row in zip(keys, scores, strict=True):
+            poolers[Key.parse(key).id].add(row[None])
+    videos = [video for video in manifest.videos if video.split == "test"]
+    if {x.id: x.records for x in videos} != {id: x.frames for id, x in poolers.items()}:
+        raise VtlError(f"the test database of '{manifest.name}' does not match its manifest")
+    return [VideoScores(x.id, x.labels, x.records, poolers[x.id].scores().tolist()) for x in videos]
+
+
+def _image_metrics(
+    model: Model, engine: Engine, weights: Path, data: DatasetFolder
+) -> dict[str, Any]:
+    def run(database: Database, count: int | None = None) -> tuple[metrics.Array, metrics.Array]:
+        rows: dict[str, tuple[list[int], Floats]] = {}  # an image has a record for each label
+        for keys, labels, scores in score_records(
+            database, score, batch_size(engine, model.net), count
+        ):
+            for key, label, row in zip(keys, labels, scores, strict=True):
+                rows.setdefault(Key.parse(key).id, ([], row))[0].append(label)
+        own_labels, own_scores = zip(*rows.values(), strict=True)
+        return metrics.truth_of(list(own_labels), len(model.classes)), np.stack(own_scores)
+
+    with model.scorer(engine, weights) as score:
+        truth, scores = run(Database(data.database("test")))
+        # The database is shuffled, so its start is a fair sample.
+        trained = run(Database(data.database("train")), max(len(truth), 1000))
+    return {
+        "top1": metrics.top_k_accuracy(truth, scores, 1),
+        "top5": metrics.top_k_accuracy(truth, scores, 5),
+        "test_loss": metrics.log_loss(truth, scores),
+        "train_loss": metrics.log_loss(*trained),
+        "images": len(truth),
+        **ranking(model.classes, truth, scores),
+    }
+
+
+def scored_inputs(folder: ModelFolder, manifest: Manifest) -> list[str]:
+    """Fingerprints that tell whether stored metrics still hold."""
+    return [manifest.splits["test"].fingerprint, fingerprint_file(folder.deploy)]
+
+
+def evaluate(
+    folder: ModelFolder, run: Run, engine: Engine, pool: str = "mean", batch: int | None = None
+) -> dict[str, Any]:
+    """Measure, and keep the result. Other poolings are kept beside the mean's, not over it."""
+    Pooler(pool)
+    if run.test_data is None:
+        raise VtlError(
+            f"{folder.path}: its data has no manifest, so there is no test split to score"
+        )
+    data = DatasetFolder(Path(run.test_data))
+    manifest = read_manifest(data)
+    follow_edited_deploy(folder, run)
+    model = Model(folder, run)
+    if manifest.classes != model.classes:
+        raise VtlError(f"{folder.classes}: not the classes of {data.path}; train it again")
+
+    def beside(path: Path) -> Path:
+        return path if pool == "mean" else path.with_stem(f"{path.stem}_{pool}")
+
+    if manifest.kind == "images":
+        result = _image_metrics(model, engine, folder.weights, data)
+        result["epochs"] = {
+            str(epoch): _image_metrics(model, engine, folder.weights_after(epoch), data)
+            for epoch in range(paper.EPOCHS)
+            if folder.weights_after(epoch).exists()
+        }
+    else:
+        database = Database(data.database("test"))
+        with model.scorer(engine) as score:
+            videos = pool_videos(
+                score_records(database, score, batch or batch_size(engine, model.net)),
+                manifest,
+                pool,
+            )
+        truth = metrics.truth_of([video.labels for video in videos], len(model.classes))
+        result = ranking(model.classes, truth, np.array([video.scores for video in videos]))
+        result |= {"videos": len(videos), "keyframes": len(database), "pool": pool}
+        write_scores(beside(folder.scores), model.classes, videos)
+    test = manifest.splits["test"]
+    found = deviations.of_data(manifest)
+    derived = derived_deploy(folder)
+    if derived.exists() and derived.read_bytes() != folder.deploy.read_bytes():
+        found.append("edited deploy.prototxt")
+    result |= {
+        "experiment": run.name,
+        "engine": engine.name,
+        "rejected": test.inputs - test.written,
+        "deviations": list(dict.fromkeys([*run.deviations, *found])),
+        "inputs": scored_inputs(folder, manifest),
+    }
+    write_json(beside(folder.metrics), result)
+    return result

@@ -1,0 +1,131 @@
+"""Scoring video files with a trained model, by the same keyframes and pixels as evaluation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from vtl.console import Progress
+from vtl.data_prep.layouts.scan import media_files
+from vtl.engines.choice import choose
+from vtl.engines.interface import Engine, Scorer
+from vtl.errors import VtlError
+from vtl.eval.pooling import Pooler
+from vtl.formats.records import Pixels, pixels, to_datum
+from vtl.formats.weights import Floats
+from vtl.inference.model import Model, batch_size
+from vtl.media import sampling
+from vtl.media.pool import Ended, Pool
+from vtl.media.video import Video
+
+
+@dataclass
+class Prediction:
+    video: str
+    scores: dict[str, float] = field(default_factory=dict)
+    """By class name, best first."""
+    timeline: list[tuple[float, dict[str, float]]] = field(default_factory=list)
+    """Seconds and scores of each keyframe, where asked for."""
+    error: str | None = None
+    damage: str | None = None
+    """What was wrong with a file of which only a part could be scored."""
+
+    @property
+    def label(self) -> str:
+        if self.error:
+            raise VtlError(f"{self.video}: {self.error}")
+        return next(iter(self.scores))
+
+
+def fastest_engine(model: Model, name: str | None, device: str | None) -> Engine:
+    """The torch engine, unless the net has a layer that only Caffe knows."""
+    engine = choose(name or "torch", device).engine
+    try:
+        engine.check(model.net)
+    except VtlError:
+        if name:
+            raise
+        return choose(None, device).engine
+    return engine
+
+
+def video_files(paths: Sequence[str | Path]) -> list[str]:
+    files = []
+    for path in map(Path, paths):
+        found = list(media_files(path, "videos")) if path.is_dir() else [str(path)]
+        if not found:
+            raise VtlError(f"{path}: no videos there")
+        files += found
+    return files
+
+
+def score_keyframes(
+    model: Model, score: Scorer, batch: int, videos: Sequence[str], workers: int | None = None
+) -> Iterator[tuple[int, tuple[float, Floats] | str | Ended]]:
+    """By each video's index: (seconds, values) for each keyframe, any damage, and its end."""
+    if model.mean.shape != (3, model.size, model.size):
+        raise VtlError(
+            f"{model.folder.path}: only models of square colour pictures can score videos"
+        )
+
+    def decode(index: int) -> Iterator[tuple[float, Pixels] | str]:
+        if not Path(videos[index]).is_file():
+            raise VtlError("no such file")
+        video = Video(videos[index])
+        for milliseconds, frame in sampling.keyframes(video, model.run.keyframes):
+            yield (
+                milliseconds / 1000,
+                pixels(to_datum(video.picture(frame, model.size), model.run.jpeg)),
+            )
+        yield video.damage
+
+    waiting: list[tuple[int, tuple[float, Pixels] | str | Ended]] = []
+
+    def flush() -> Iterator[tuple[int, tuple[float, Floats] | str | Ended]]:
+        pictures = [event[1] for _, event in waiting if isinstance(event, tuple)]
+        rows = iter(score(np.stack(pictures)) if pictures else ())
+        for index, event in waiting:
+            yield index, (event[0], next(rows)) if isinstance(event, tuple) else event
+        waiting.clear()
+
+    with Pool(decode, range(len(videos)), workers) as pool:
+        frames = 0
+        for index, event in pool:
+            waiting.append((index, event))
+            frames += isinstance(event, tuple)
+            if frames == batch:
+                yield from flush()
+                frames = 0
+    yield from flush()
+
+
+def predict(
+    model: Model,
+    score: Scorer,
+    engine: Engine,
+    videos: Sequence[str],
+    pool: str = "mean",
+    timeline: bool = False,
+) -> list[Prediction]:
+    """One for each of `videos`, in order. A file that cannot be scored has its `error`."""
+
+    def by_name(scores: Sequence[float]) -> dict[str, float]:
+        return dict(sorted(zip(model.classes, scores, strict=True), key=lambda pair: -pair[1]))
+
+    predictions, poolers = [Prediction(video) for video in videos], [Pooler(pool) for _ in videos]
+    with Progress("Scoring", len(videos), "videos") as progress:
+        for index, event in score_keyframes(model, score, batch_size(engine, model.net), videos):
+            prediction = predictions[index]
+            if isinstance(event, tuple):
+                poolers[index].add(event[1][None])
+                prediction.timeline += [(event[0], by_name(event[1].tolist()))] if timeline else []
+            elif isinstance(event, str):
+                prediction.damage = event or None
+            else:
+                prediction.error = event.failure
+                prediction.scores = (
+                    {} if event.failure else by_name(poolers[index].scores().tolist())
+                )
+                progress.advance()
+    return predictions

@@ -1,1 +1,0 @@
-"""The things that users ask for, made of the parts below."""

@@ -1,0 +1,1 @@
+"""Decoding videos and images, choosing their frames, and the workers that do it."""

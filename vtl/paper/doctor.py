@@ -1,0 +1,100 @@
+"""What this machine has and lacks, each lack with its fix."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from vtl import workspace
+from vtl.console import disk_size
+from vtl.engines.caffe.engine import CaffeEngine
+from vtl.engines.caffe.install import find_caffe
+from vtl.engines.choice import choose, local_gpus, torch_engine
+from vtl.errors import VtlError
+from vtl.formats.database import Database
+from vtl.formats.deploy import input_layer
+from vtl.formats.manifest import read_manifest
+from vtl.formats.prototxt import parse_net
+from vtl.paper import deviations, grid
+from vtl.system import cores, free_disk
+from vtl.zoo import paper
+from vtl.zoo.experiment import parse
+from vtl.zoo.generate import Options
+
+
+class Finding(NamedTuple):
+    subject: str
+    state: str
+    fix: str = ""
+
+
+def _engines() -> Iterator[Finding]:
+    gpus = list(local_gpus().values())
+    yield Finding("machine", f"{cores()} cores, {', '.join(gpus) or 'no GPU'}")
+    install = "tools/install_caffe.sh, or set CAFFE_ROOT; the torch engine needs no Caffe"
+    try:
+        if caffe := find_caffe():
+            engine = CaffeEngine(caffe, None)
+            drives = "GPU and CPU" if gpus and caffe.drives_gpu() else "CPU only"
+            fix = "the torch engine takes the GPU" if gpus and drives == "CPU only" else ""
+            yield Finding(
+                "caffe", f"{engine.versions()['caffe']} at {caffe.program}, {drives}", fix
+            )
+            install = "set CAFFE_PYTHON to a Python that can import caffe"
+            engine.shapes(parse_net(input_layer({"data": (1, 1)}), Path("pycaffe")))
+            yield Finding("pycaffe", f"works in {caffe.python}")
+        else:
+            yield Finding("caffe", "not found", install)
+    except (VtlError, OSError) as error:
+        yield Finding("caffe", str(error), install)
+    torch = torch_engine(use_gpu=True)
+    fix = "install a CUDA build of PyTorch that suits this driver" if gpus and not torch.gpu else ""
+    yield Finding(
+        "torch", f"{torch.versions()['torch']}, {'GPU and CPU' if torch.gpu else 'CPU only'}", fix
+    )
+
+
+def _datasets() -> Iterator[Finding]:
+    for folder in workspace.datasets():
+        try:
+            manifest = read_manifest(folder)
+            counts = ", ".join(
+                f"{len(Database(folder.database(x))):,} {x}" for x in manifest.splits
+            )
+            notes = [
+                f"{len(manifest.classes)} classes, {counts} records",
+                *deviations.of_data(manifest),
+            ]
+            yield Finding(str(folder.path), "; ".join(notes))
+        except VtlError as error:
+            yield Finding(str(folder.path), str(error), "prepare it again")
+    for name, known in paper.DATASETS.items():
+        if not (folder := workspace.dataset(name, 256)).manifest.exists():
+            yield Finding(
+                str(folder.path), "not prepared", paper.prepare_command(name, known.kind, 256)
+            )
+
+
+def examine() -> Iterator[Finding]:
+    yield from _engines()
+    try:
+        choice = choose()
+    except VtlError:
+        choice = choose("torch")
+    yield Finding("default", str(choice))
+    yield from _datasets()
+    if not os.access(".", os.W_OK):
+        yield Finding("workspace", f"{os.getcwd()} is read-only", "run vtl in a folder of your own")
+    free = free_disk(workspace.DATA)
+    headline = parse("ccv_5conv_ilsvrc_fc")
+    for label, targets in ((headline.name, [headline.name]), ("the whole paper", ["all"])):
+        chosen = grid.experiments(targets, grid.Substitutes())
+        try:
+            needed = sum(grid.databases_to_build(chosen).values())
+        except VtlError:  # a damaged manifest, reported above
+            return
+        needed += sum(grid.cost(x, Options(), choice.engine)[1] for x in chosen)
+        fix = "prepare with --jpeg, or link data/ to a larger disk" if needed > free else ""
+        yield Finding(
+            "disk", f"{label} needs {disk_size(needed)} more; {disk_size(free)} is free", fix
+        )

@@ -1,0 +1,89 @@
+"""Which experiments `vtl reproduce` runs, and what they will cost."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from vtl import workspace
+from vtl.console import say
+from vtl.data_prep.checks import record_bytes
+from vtl.engines.interface import Engine
+from vtl.errors import VtlError
+from vtl.training.plan import estimated_seconds
+from vtl.zoo import nets, paper, solvers
+from vtl.zoo.experiment import Experiment, parse, try_parse
+from vtl.zoo.generate import Options
+from vtl.zoo.sizing import datasets_of, size_up
+
+_TABLES = {"table1": "I", "table2": "II", "table3": "III", "table4": "IV", "fps": "VI-C"}
+_COPIES_KEPT = 3  # the weights, and the last snapshot with its momentum
+
+
+class Substitutes(NamedTuple):
+    videos: str | None = None
+    images: str | None = None
+    size: int | None = None
+
+    def applied(self, experiment: Experiment) -> Experiment:
+        def swap(name: str) -> str:
+            if name not in paper.DATASETS:
+                return name
+            return (self.videos if paper.DATASETS[name].kind == "videos" else self.images) or name
+
+        init, plus = (swap(x) if x else None for x in (experiment.init, experiment.plus))
+        return replace(
+            experiment,
+            dataset=swap(experiment.dataset),
+            init=init,
+            plus=plus,
+            size=self.size or experiment.size,
+        )
+
+
+def experiments(targets: Sequence[str], substitutes: Substitutes) -> list[Experiment]:
+    """With the image models that they start from, each before its first use."""
+    for name in filter(None, substitutes[:2]):
+        workspace.check_dataset_name(name)
+    named: list[Experiment] = []
+    for target in targets or ["table4" if substitutes.videos else "all"]:
+        if target == "all":
+            named += paper.EXPERIMENTS
+        elif table := _TABLES.get(target.lower()):
+            named += [figure.experiment for figure in paper.FIGURES if figure.table == table]
+            named += [Experiment("ccv", "2conv", "random")] * (table == "VI-C")
+        else:
+            named.append(parse(target))
+    wanted = list(dict.fromkeys(map(substitutes.applied, named)))
+    if unfit := sorted({f"{x.net} at {x.size}" for x in wanted if not try_parse(x.name)}):
+        say(f"Left out, as the paper defines no such net: {', '.join(unfit)}")
+    possible = [x for x in wanted if try_parse(x.name)]
+    if not possible:
+        raise VtlError("no experiment is left to run")
+    return list(dict.fromkeys(x for each in possible for x in (each.source, each) if x))
+
+
+def cost(experiment: Experiment, options: Options, engine: Engine) -> tuple[float, float]:
+    """Rough seconds, and bytes of models."""
+    sizing = size_up(experiment, experiment in paper.EXPERIMENTS and options == Options())
+    batch = options.batch or solvers.default_batch(experiment)
+    net = nets.train_val(experiment, sizing, batch)
+    records = batch * solvers.schedule(experiment, sizing, batch, options.epochs).iterations
+    work = net.multiplications * (0.45 if experiment.policy == "fc" else 1)
+    return estimated_seconds(
+        engine.name, bool(engine.gpu), work, records
+    ), 4.0 * _COPIES_KEPT * net.parameters
+
+
+def databases_to_build(chosen: Sequence[Experiment]) -> dict[workspace.DatasetFolder, float]:
+    """The raw size of each database that is not there yet."""
+    sizes = {}
+    for experiment in chosen:
+        plain = [
+            Experiment(name, experiment.net, size=size) for name, size in datasets_of(experiment)
+        ]
+        for user in (*plain, experiment):
+            if not user.train_data.manifest.exists():
+                sizing = size_up(user, as_published=False)
+                records = sizing.train_records + (0 if user.plus else sizing.test_records)
+                sizes[user.train_data] = records * record_bytes(user.size, jpeg=False)
+    return sizes

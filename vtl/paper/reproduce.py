@@ -1,0 +1,150 @@
+"""Running many experiments in dependency order, on this machine's GPUs or on a Dask cluster."""
+
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from vtl import workspace
+from vtl.console import say
+from vtl.engines.choice import local_gpus
+from vtl.errors import Interrupted, VtlError
+from vtl.system import die_with_parent, relay
+from vtl.training import plan
+from vtl.training.monitor import stop_requests
+from vtl.training.spec import Request, load_job
+from vtl.zoo.experiment import Experiment
+from vtl.zoo.solvers import SEED
+
+
+class Task(NamedTuple):
+    experiment: Experiment
+    seed: int | None = None
+
+    def __str__(self) -> str:
+        return self.experiment.name + ("" if self.seed is None else f" (seed {self.seed})")
+
+
+def tasks_for(experiments: Sequence[Experiment], seeds: int) -> list[Task]:
+    """Every seed starts from the same pre-trained model."""
+    sources = {experiment.source for experiment in experiments}
+    extra = [Task(x, SEED + n) for n in range(1, seeds) for x in experiments if x not in sources]
+    return [*map(Task, experiments), *extra]
+
+
+def is_done(task: Task, precision: str, is_source: bool) -> bool:
+    try:
+        if not workspace.model(task.experiment.name).path.exists():
+            return False
+        job = load_job(task.experiment.name, Request(precision=precision, seed=task.seed))
+        return plan.status(job, is_source).state == "done" and job.folder.metrics.exists()
+    except (VtlError, OSError):  # the run itself will say what is wrong
+        return False
+
+
+def still_to_do(tasks: Sequence[Task], precision: str) -> list[Task]:
+    sources, todo = {task.experiment.source for task in tasks}, list[Task]()
+    for task in tasks:
+        new_start = any(other.experiment == task.experiment.source for other in todo)
+        if new_start or not is_done(task, precision, task.experiment in sources):
+            todo.append(task)
+    return todo
+
+
+def run_training(
+    arguments: list[str], folder: str, gpu: str | None = None, stop: threading.Event | None = None
+) -> str | None:
+    """Returns the message of a failure. A process of its own keeps one run from harming another."""
+    environment = os.environ | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
+    with subprocess.Popen(
+        [sys.executable, "-m", "vtl", "train", *arguments],
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+        start_new_session=True,
+        preexec_fn=die_with_parent,
+    ) as process:
+        if stop:
+            relay(stop, process, signal.SIGTERM)
+        message: list[str] = []
+        for line in process.stdout or ():
+            say(line.rstrip())
+            message = [*message, line] if message and message[0].startswith("vtl: ") else [line]
+    if process.returncode < 0:
+        return f"killed by signal {-process.returncode}"
+    return "".join(message).removeprefix("vtl: ").strip() if process.returncode else None
+
+
+@contextmanager
+def _runner(
+    scheduler: str | None, stop: threading.Event
+) -> Iterator[Callable[[list[str]], Future[str | None]]]:
+    pool: Executor
+    if scheduler:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise VtlError("--scheduler needs Dask: install the 'cluster' extra") from None
+        try:
+            client = Client(scheduler, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise VtlError(f"{scheduler}: no Dask scheduler answers there ({error})") from None
+        with client:
+            pool = client.get_executor(pure=False)
+            yield lambda arguments: pool.submit(run_training, arguments, os.getcwd())
+        return
+    free: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+    for gpu in local_gpus() or [None]:
+        free.put(gpu)
+
+    def on_a_free_gpu(arguments: list[str]) -> str | None:
+        gpu = free.get()
+        try:
+            return "stopped" if stop.is_set() else run_training(arguments, os.getcwd(), gpu, stop)
+        finally:
+            free.put(gpu)
+
+    with ThreadPoolExecutor(free.qsize()) as pool:
+        yield lambda arguments: pool.submit(on_a_free_gpu, arguments)
+
+
+def reproduce(
+    tasks: Sequence[Task], options: list[str], precision: str, scheduler: str | None
+) -> dict[Task, str]:
+    """Goes on past a failure, and returns the cause of each. `options` go to `vtl train`."""
+    sources = {task.experiment.source for task in tasks}
+    waiting, failures = list(tasks), dict[Task, str]()
+    running: dict[Future[str | None], Task] = {}
+    with stop_requests() as stop, _runner(scheduler, stop) as submit:
+        while (waiting or running) and not stop.is_set():
+            for task in list(waiting):
+                source = task.experiment.source and Task(task.experiment.source)
+                if source in waiting or source in running.values():
+                    continue
+                waiting.remove(task)
+                if source in failures:
+                    failures[task] = f"needs {source}"
+                elif is_done(task, precision, task.experiment in sources):
+                    say(f"{task} is done already")
+                else:
+                    seed = [] if task.seed is None else ["--seed", str(task.seed)]
+                    running[
+                        submit([task.experiment.name, "--precision", precision, *options, *seed])
+                    ] = task
+            for future in wait(running, 0.5, FIRST_COMPLETED).done:
+                task, crash = running.pop(future), future.exception()
+                if cause := (f"{type(crash).__name__}: {crash}" if crash else future.result()):
+                    failures[task] = cause
+    if stop.is_set():
+        note = "; runs under way on the cluster go on" if scheduler else ""
+        raise Interrupted(f"stopped{note}; the same command goes on from there")
+    return failures

@@ -1,0 +1,71 @@
+"""Starting weights. Caffe leaves a layer random without a word; here each is accounted for."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from vtl.engines.interface import Shape
+from vtl.errors import VtlError
+from vtl.formats import caffe_pb2 as pb
+from vtl.formats.weights import Weights, fits, shapes_of, view_weights
+from vtl.training.spec import Job
+from vtl.training.validation import Checked
+from vtl.zoo import published
+
+
+def read_start(job: Job) -> Weights:
+    if job.start is None:
+        return {}
+    if job.backbone:
+        published.published_weights(job.backbone)
+    if job.start.suffix == ".safetensors" and job.start.is_file():
+        default = Job(job.name, job.solver, job.net, experiment=job.experiment).backbone
+        return published.convert(default or "", job.start)
+    return view_weights(job.start)
+
+
+def _is_frozen_at_random(layer: pb.LayerParameter) -> bool:
+    filler = (
+        layer.convolution_param if layer.type == "Convolution" else layer.inner_product_param
+    ).weight_filler
+    return (
+        bool(layer.param)
+        and layer.param[0].lr_mult == 0
+        and filler.type not in ("constant", "bilinear")
+    )
+
+
+def layers_to_copy(job: Job, checked: Checked, source: Mapping[str, Sequence[Shape]]) -> list[str]:
+    """Every layer but the new classifier and those of --reinit, or an error that names it."""
+    wanted, start = checked.shapes.parameters, job.start or Path()
+    if unknown := [name for name in job.request.reinit if name not in wanted]:
+        raise VtlError(f"{job.net.path}: --reinit {unknown[0]}: no layer of that name has weights")
+    copied = []
+    for layer in job.net.in_phase(pb.TRAIN, job.solver.message.train_state):
+        name = layer.message.name
+        if name not in wanted:
+            continue
+        is_new = name in job.request.reinit or (name == checked.classifier and name not in source)
+        if is_new or not source:
+            if _is_frozen_at_random(layer.message):
+                raise layer.error("is frozen (lr_mult: 0) and would stay random; give it --weights")
+        elif name not in source:
+            raise layer.error(f"is not in {start}; `--reinit {name}` starts it afresh")
+        elif not fits(source[name], wanted[name]):
+            here, there = (" + ".join(map(str, x)) for x in (wanted[name], source[name]))
+            raise layer.error(
+                f"is {here} here and {there} in {start}; `--reinit {name}` starts it afresh"
+            )
+        else:
+            copied.append(name)
+    if source and not copied:
+        raise VtlError(f"{start}: none of its layers would be used by {job.net.path}")
+    return copied
+
+
+def copied_weights(job: Job, checked: Checked) -> Weights:
+    """In the net's own shapes, which an old file pads to four axes."""
+    source, wanted = read_start(job), checked.shapes.parameters
+    return {
+        name: [blob.reshape(shape) for blob, shape in zip(source[name], wanted[name], strict=True)]
+        for name in layers_to_copy(job, checked, shapes_of(source))
+    }

@@ -14,10 +14,11 @@ from vtl.data_prep.build import prepare
 from vtl.data_prep.items import Settings, Source
 from vtl.engines.caffe.engine import CaffeEngine
 from vtl.engines.caffe.install import find_caffe
-from vtl.engines.choice import NO_CAFFE, Choice, torch_engine
+from vtl.engines.choice import NO_CAFFE, EngineChoice, torch_engine
+from vtl.paper.experiments import train_and_evaluate
+from vtl.training.loading import load_spec
 from vtl.training.plan import make_plan
-from vtl.training.spec import Request, load_job
-from vtl.training.train import carry_out
+from vtl.training.spec import RunOptions
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -101,8 +102,8 @@ def _trained(_prepared, tmp_path_factory, cpu_torch):
     with contextlib.chdir(folder):
         for name in (runs.SOURCE, runs.MIXED):
             runs.slim(name, 60)
-        for step in make_plan(load_job(runs.MIXED, Request()), cpu_torch):
-            carry_out(step, Choice(cpu_torch, ""))
+        for step in make_plan(load_spec(runs.MIXED, RunOptions()), cpu_torch):
+            train_and_evaluate(step, EngineChoice(cpu_torch, ""))
     return folder
 
 

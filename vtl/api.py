@@ -13,14 +13,17 @@ from vtl.engines.interface import Scorer
 from vtl.errors import VtlError
 from vtl.files import read_json
 from vtl.inference import predict as scoring
-from vtl.inference.model import batch_size, open_model
+from vtl.inference.model import batch_size
 from vtl.inference.predict import Prediction
 from vtl.media.pool import Ended
+from vtl.training.models import open_model
 
 PathLike = str | Path
 
 
 class FrameFeatures(NamedTuple):
+    """The time and the values of each keyframe of one video."""
+
     seconds: NDArray[np.float64]
     values: NDArray[np.float32]
     """One row for each keyframe."""
@@ -40,6 +43,7 @@ class Recogniser:
 
     @property
     def classes(self) -> list[str]:
+        """The class names, in the order of the net's outputs."""
         return list(self._model.classes)
 
     @property
@@ -64,6 +68,7 @@ class Recogniser:
         )
 
     def predict(self, video: PathLike, *, pool: str = "mean", timeline: bool = False) -> Prediction:
+        """Score one video file, or raise if it cannot be read."""
         if Path(video).is_dir():
             raise VtlError(f"{video}: a folder; predict_all scores the videos in it")
         (prediction,) = self.predict_all(video, pool=pool, timeline=timeline)
@@ -74,11 +79,8 @@ class Recogniser:
     def features(self, video: PathLike, blob: str | None = None) -> FrameFeatures:
         """Each keyframe's values of `blob`; by default, of the classifier's input."""
         if blob is None:
-            layers = [
-                x
-                for x in self._model.net.message.layer
-                if x.type in ("InnerProduct", "Convolution")
-            ]
+            kinds = ("InnerProduct", "Convolution")
+            layers = [x for x in self._model.net.message.layer if x.type in kinds]
             blob = layers[-1].bottom[0]
         batch, frames = batch_size(self._engine, self._model.net), []
         for _, event in scoring.score_keyframes(
@@ -125,17 +127,10 @@ def fit(
     """As `vtl fit`: prepare, choose, train and evaluate, into models/NAME/."""
     from vtl.fitting.fit import FitOptions, fit
 
+    images, weights = (Path(path) if path else None for path in (images, weights))
     options = FitOptions(
-        Path(images) if images else None,
-        backbone,
-        Path(weights) if weights else None,
-        policy,
-        size,
-        frames_per_video,
-        per_class,
-        group_pattern or FitOptions.group_pattern,
-        device,
-        force,
-    )
+        images, backbone, weights, policy, size, frames_per_video, per_class,
+        group_pattern or FitOptions.group_pattern, device, force,
+    )  # fmt: skip
     fit(name, Path(source), options)
     return Recogniser(name, device=device)

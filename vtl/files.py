@@ -16,6 +16,7 @@ MAX_TEXT_BYTES = 1 << 30
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """Read UTF-8 text, with or without a byte order mark."""
     if path.stat().st_size > limit:
         raise VtlError(f"{path}: larger than the limit of {limit >> 20} MB for this kind of file")
     try:
@@ -25,6 +26,7 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 def read_json(path: Path) -> Any:
+    """Read JSON, naming the line of any damage."""
     try:
         return json.loads(read_text(path))
     except json.JSONDecodeError as error:
@@ -50,15 +52,18 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
+    """Replace a file's content atomically."""
     with replacing(path) as scratch:
         scratch.write_bytes(content)
 
 
 def write_text(path: Path, text: str) -> None:
+    """Replace a file's content atomically, as UTF-8."""
     write_bytes(path, text.encode())
 
 
 def write_json(path: Path, value: Any) -> None:
+    """Replace a file's content atomically, as indented JSON."""
     write_text(path, json.dumps(value, indent=1) + "\n")
 
 
@@ -76,10 +81,12 @@ def locked(target: Path) -> Iterator[None]:
 
 
 def fingerprint(value: object) -> str:
+    """A short hash of anything that JSON can hold."""
     return xxhash.xxh3_64_hexdigest(json.dumps(value, sort_keys=True).encode())
 
 
 def fingerprint_file(path: Path | str) -> str:
+    """A hash of a file's content."""
     digest = xxhash.xxh3_128()
     with open(path, "rb") as file:
         while chunk := file.read(1 << 20):

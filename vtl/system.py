@@ -19,6 +19,7 @@ from vtl.errors import VtlError
 
 
 def cores() -> int:
+    """How many cores this process may use."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
@@ -35,11 +36,13 @@ def disk_waits() -> int:
 
 
 def free_disk(path: Path) -> int:
+    """The free bytes on the disk that holds, or would hold, `path`."""
     path = path.absolute()
     return shutil.disk_usage(next(p for p in (path, *path.parents) if p.exists())).free
 
 
 def require_disk(path: Path, needed: float, advice: str = "") -> None:
+    """Refuse to start work that would fill the disk."""
     free = free_disk(path)
     if needed > free:
         raise VtlError(

@@ -15,6 +15,7 @@ _RESERVED_NAMES = ("random", "pretrained", "plus")
 
 
 def check_dataset_name(name: str) -> str:
+    """Return the name, or raise if it cannot stand in an experiment's name."""
     if not re.fullmatch(DATASET_NAME, name):
         raise VtlError(
             f"'{name}' cannot name a dataset: use lower-case letters, digits and hyphens"
@@ -24,105 +25,80 @@ def check_dataset_name(name: str) -> str:
     return name
 
 
+class _Child:
+    """A file or folder with a fixed name inside the folder that declares it."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, folder: "DatasetFolder | PrototxtFolder", _: object) -> Path:
+        return folder.path / self._name
+
+
 @dataclass(frozen=True)
 class DatasetFolder:
+    """One prepared dataset: its databases, mean and manifest."""
+
     path: Path
+    mean = _Child("mean.binaryproto")
+    manifest = _Child("manifest.json")
 
     def database(self, split: str) -> Path:
+        """The LMDB of the train or the test split."""
         return self.path / f"{split}_lmdb"
 
     @property
-    def mean(self) -> Path:
-        return self.path / "mean.binaryproto"
-
-    @property
-    def manifest(self) -> Path:
-        return self.path / "manifest.json"
-
-    @property
-    def mixture(self) -> tuple[str, str, int] | None:
-        """Videos, images and size, where this is the place of a mixed dataset."""
-        found = re.fullmatch(rf"({DATASET_NAME})_plus_({DATASET_NAME})_(\d+)", self.path.name)
-        return (found[1], found[2], int(found[3])) if found and self.path.parent == DATA else None
-
-    @property
     def unfinished(self) -> "DatasetFolder":
+        """The hidden folder in which this dataset is built."""
         return DatasetFolder(self.path.with_name(f".{self.path.name}.unfinished"))
 
 
 @dataclass(frozen=True)
 class PrototxtFolder:
+    """The net and solver of one run, which users may edit."""
+
     path: Path
+    train_val = _Child("train_val.prototxt")
+    deploy = _Child("deploy.prototxt")
+    solver = _Child("solver.prototxt")
+    length = _Child("length.json")
 
     @property
-    def train_val(self) -> Path:
-        return self.path / "train_val.prototxt"
-
-    @property
-    def deploy(self) -> Path:
-        return self.path / "deploy.prototxt"
-
-    @property
-    def solver(self) -> Path:
-        return self.path / "solver.prototxt"
+    def files(self) -> tuple[Path, Path, Path]:
+        """The three prototxt files."""
+        return self.train_val, self.deploy, self.solver
 
 
 @dataclass(frozen=True)
 class ModelFolder(PrototxtFolder):
     """One run: the prototxt that it ran, what it learned and how that scored."""
 
-    @property
-    def weights(self) -> Path:
-        return self.path / "weights.caffemodel"
-
-    @property
-    def mean(self) -> Path:
-        return self.path / "mean.binaryproto"
-
-    @property
-    def classes(self) -> Path:
-        return self.path / "classes.txt"
-
-    @property
-    def run(self) -> Path:
-        return self.path / "run.json"
-
-    @property
-    def log(self) -> Path:
-        return self.path / "train.log"
-
-    @property
-    def metrics(self) -> Path:
-        return self.path / "metrics.json"
-
-    @property
-    def scores(self) -> Path:
-        return self.path / "scores.csv"
-
-    @property
-    def report(self) -> Path:
-        return self.path / "report.html"
-
-    @property
-    def first_kernels(self) -> Path:
-        return self.path / "start_kernels.npy"
-
-    @property
-    def snapshots(self) -> Path:
-        return self.path / "snapshots"
-
-    @property
-    def previous(self) -> Path:
-        return self.path / "previous"
-
-    @property
-    def seeds(self) -> Path:
-        return self.path / "seeds"
+    weights = _Child("weights.caffemodel")
+    mean = _Child("mean.binaryproto")
+    classes = _Child("classes.txt")
+    run = _Child("run.json")
+    log = _Child("train.log")
+    metrics = _Child("metrics.json")
+    scores = _Child("scores.csv")
+    report = _Child("report.html")
+    first_kernels = _Child("start_kernels.npy")
+    # Kept so that undoing an edit to deploy.prototxt needs neither the data nor a new run.
+    derived_deploy = _Child(".derived_deploy.prototxt")
+    snapshots = _Child("snapshots")
+    previous = _Child("previous")
+    seeds = _Child("seeds")
 
     def weights_after(self, epoch: int) -> Path:
+        """Where the weights of an earlier epoch are kept."""
         return self.path / f"weights_epoch_{epoch}.caffemodel"
 
+    def earlier_weights(self) -> dict[str, Path]:
+        """The weights kept along the way, by their epoch."""
+        kept = {str(epoch): self.weights_after(epoch) for epoch in range(100)}
+        return {epoch: path for epoch, path in kept.items() if path.exists()}
+
     def seed(self, seed: int) -> "ModelFolder":
+        """The folder of the same run with another seed."""
         return ModelFolder(self.seeds / str(seed))
 
     def with_seeds(self) -> list["ModelFolder"]:
@@ -132,32 +108,40 @@ class ModelFolder(PrototxtFolder):
 
 
 def dataset(name: str, size: int, plus: str | None = None) -> DatasetFolder:
+    """The folder of a dataset, or of its mix with the images of `plus`."""
     return DatasetFolder(DATA / (f"{name}_plus_{plus}_{size}" if plus else f"{name}_{size}"))
 
 
 def datasets() -> list[DatasetFolder]:
+    """Every prepared dataset."""
     return [DatasetFolder(path.parent) for path in sorted(DATA.glob("[!.]*/manifest.json"))]
 
 
 def prototxt(name: str) -> PrototxtFolder:
+    """The folder of a run's editable prototxt."""
     return PrototxtFolder(PROTOTXT / name)
 
 
 def model(name: str) -> ModelFolder:
+    """The folder of a run's model."""
     return ModelFolder(MODELS / name)
 
 
 def models() -> list[ModelFolder]:
+    """Every model's folder."""
     return [ModelFolder(path) for path in sorted(MODELS.glob("[!._]*")) if path.is_dir()]
 
 
 def snapshot_prefix(name: str) -> Path:
+    """The snapshot prefix that generated solvers give."""
     return model(name).snapshots / name
 
 
 def backbone_weights(net: str) -> Path:
+    """Where a published backbone is kept once converted."""
     return MODELS / "_pretrained" / f"{net}.caffemodel"
 
 
 def features(key: str) -> Path:
+    """Where the frozen features with this fingerprint are cached."""
     return DATA / "_features" / f"{key}.npy"

@@ -72,7 +72,9 @@ def test_shared_weights_statistics_and_loss_weights_match(caffe_engine, cpu_torc
 
 def test_a_net_of_the_paper_matches_after_twenty_steps(caffe_engine, cpu_torch):
     nets.write_database(count=7, side=28, path="small")
-    net = next(iter(generate.render(parse("yahoo_2conv_32"), generate.Options()).values()))
+    net = next(
+        iter(generate.render_experiment(parse("yahoo_2conv_32"), generate.Length()).values())
+    )
     for old, new in {
         r"data/\S+_lmdb": "small",
         r"data/\S+/mean": "mean",

@@ -173,7 +173,7 @@ def test_every_layer_type_has_a_row():
 
 @pytest.mark.parametrize(("name", "size"), PAPER_NETS)
 def test_architecture_matches_caffe_and_takes_steps(caffe, name, size):
-    texts = generate.render(Experiment("ilsvrc", name, size=size), generate.Options())
+    texts = generate.render_experiment(Experiment("ilsvrc", name, size=size), generate.Length())
     generate.write_files(texts)
     train_val, _, solver = texts
     layers = [x for x in read_net(train_val).in_phase(pb.TRAIN) if x.message.type != "Dropout"]

@@ -9,7 +9,7 @@ import pytest
 from tests.support import media, nets, runs
 from tests.support.nets import read_weights
 from vtl import workspace
-from vtl.fitting import fit
+from vtl.fitting import decisions, fit
 from vtl.formats.manifest import read_manifest
 from vtl.formats.scores import read_scores
 from vtl.training import frozen_features
@@ -75,7 +75,7 @@ def test_images_of_a_classs_name_count_as_that_class(vtl, prepared):
 
 def test_fine_tuning_is_tried_on_held_out_videos_and_cleared_away(vtl, prepared, monkeypatch):
     monkeypatch.setattr(fit, "_can_afford_fine_tuning", lambda engine: True)
-    monkeypatch.setattr(fit, "_LEAST_TUNING_ITERATIONS", 1)
+    monkeypatch.setitem(decisions._LEAST_ITERATIONS, "all", 1)
     vtl("fit", "mine", "videos", *SMALL)
     assert "On one fold, fine-tuning gave" in FILES.solver.read_text()
     assert not list(Path().glob("*/*trial*/"))

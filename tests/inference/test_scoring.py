@@ -16,7 +16,7 @@ from tests.support.runs import MIXED
 from vtl import workspace
 from vtl.formats.database import Database
 from vtl.formats.scores import read_scores
-from vtl.inference.model import open_model
+from vtl.training.models import open_model
 
 MODEL = workspace.model(MIXED)
 pytestmark = pytest.mark.usefixtures("trained")

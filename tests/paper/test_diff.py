@@ -11,7 +11,8 @@ from tests.support import runs
 from vtl import workspace
 from vtl.formats.manifest import Manifest, Split
 from vtl.paper import deviations
-from vtl.training.spec import Request, load_job
+from vtl.training.loading import load_spec
+from vtl.training.spec import RunOptions
 
 
 @pytest.fixture
@@ -69,8 +70,8 @@ def test_claims_are_judged_and_a_deviating_run_reproduces_nothing(vtl, result):
 
 
 def test_only_a_run_as_published_has_no_deviations():
-    assert deviations.of_run(load_job("ccv_2conv_random_all", Request(seed=3))) == []
-    assert deviations.of_run(load_job("ccv_2conv_random_all", Request(precision="bf16"))) == [
+    assert deviations.of_run(load_spec("ccv_2conv_random_all", RunOptions(seed=3))) == []
+    assert deviations.of_run(load_spec("ccv_2conv_random_all", RunOptions(precision="bf16"))) == [
         "bf16"
     ]
     splits = {"train": Split(4659, 4659, 410_000, ""), "test": Split(4658, 4658, 9, "")}

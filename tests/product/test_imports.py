@@ -12,9 +12,12 @@ LEVELS = [
     {"__main__", "__init__"},
     {"cli"},
     {"api"},
-    {"jobs"},
+    {"fitting", "paper"},
     {"report"},
-    {"zoo", "data_prep", "engines", "eval"},
+    {"training"},
+    {"inference"},
+    {"zoo", "data_prep", "caffe"},
+    {"engines", "media", "eval"},
     {"formats"},
     {"workspace", "files", "system"},
     {"console", "errors"},
@@ -37,7 +40,7 @@ def test_imports_run_downwards_and_only_the_torch_engine_knows_torch():
         for name in imports(path):
             if name[0] == "vtl" and name[1] != own[0]:
                 assert LEVEL[name[1]] > LEVEL[own[0]], f"{path} imports {'.'.join(name)}"
-            assert name[0] != "torch" or own[:2] == ("engines", "torch"), path
+            assert name[0] != "torch" or own[:2] == ("engines", "torch") or own[0] == "caffe", path
 
 
 @pytest.mark.parametrize("command", ["--help", "diff"])

@@ -11,6 +11,7 @@ from vtl import workspace
 from vtl.formats.text import stamped
 from vtl.zoo import generate
 from vtl.zoo.experiment import parse
+from vtl.zoo.recipe import Length
 
 ROOT = Path(__file__).resolve().parents[2]
 SCRATCH = "clips_2conv_random_all_32"
@@ -31,7 +32,7 @@ def line_of(path, text):
 
 def slim(name, iterations=20, **solver):
     """The experiment's files, edited so that it trains in a moment."""
-    generate.write_files(generate.render(parse(name), generate.Options(1, 8)), force=True)
+    generate.generate(parse(name), Length(1, 8), force=True)
     files = workspace.prototxt(name)
     for wide, narrow in ((64, 6), (128, 8), (4096, 24), (2048, 16)):
         edit(files.train_val, rf"num_output: {wide}\n", f"num_output: {narrow}\n")

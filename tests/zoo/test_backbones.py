@@ -30,7 +30,9 @@ def picture():
 @pytest.mark.parametrize("name", BACKBONES)
 def test_a_backbone_gives_the_published_models_features(engine, name):
     generate.write_files(
-        generate.render(parse(f"ccv_{name}_pretrained_fc_plus_ilsvrc"), generate.Options())
+        generate.render_experiment(
+            parse(f"ccv_{name}_pretrained_fc_plus_ilsvrc"), generate.Length()
+        )
     )
     deploy = read_net(Path(f"prototxt/ccv_{name}_pretrained_fc_plus_ilsvrc/deploy.prototxt"))
     batch = (picture() - np.array(MEAN_BGR)[:, None, None])[None].astype(np.float32)
@@ -71,7 +73,9 @@ def test_another_models_file_is_refused():
 
 
 def test_caffenet_has_the_published_nets_shapes(cpu_torch):
-    generate.write_files(generate.render(parse("ccv_caffenet_pretrained_fc"), generate.Options()))
+    generate.write_files(
+        generate.render_experiment(parse("ccv_caffenet_pretrained_fc"), generate.Length())
+    )
     net = read_net(Path("prototxt/ccv_caffenet_pretrained_fc/deploy.prototxt"))
     assert [x.name for x in net.message.layer][1:6] == ["conv1", "relu1", "pool1", "norm1", "conv2"]
     shapes = cpu_torch.shapes(net).parameters

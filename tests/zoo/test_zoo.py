@@ -46,7 +46,7 @@ def test_the_table_has_the_papers_experiments_and_figures():
 
 def test_committed_files_are_what_the_generator_writes():
     for experiment in paper.EXPERIMENTS:
-        for path, text in generate.render(experiment, generate.Options()).items():
+        for path, text in generate.render_experiment(experiment, generate.Length()).items():
             committed = read_prototxt(runs.ROOT / path)
             if written_by(committed) == written_by(text):  # else edited or resized by the user
                 assert committed == text, f"run `vtl generate`: {path} is out of date"
@@ -57,7 +57,7 @@ def test_caffe_loads_all_66_with_the_right_shapes(caffe):
     tasks = []
     for experiment in paper.EXPERIMENTS:
         # Constant fillers and small batches only save time and memory.
-        for path, text in generate.render(experiment, generate.Options()).items():
+        for path, text in generate.render_experiment(experiment, generate.Length()).items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(
                 re.sub(

@@ -28,6 +28,7 @@ for module in (data, training, results, models, sweep):
 
 
 def main() -> None:
+    """Run the command, and turn any failure into one message and an exit status."""
     atexit.register(gc.freeze)  # a last collection of PyTorch's objects takes a third of a second
     was_stopped = stop_on_signals()
     if isinstance(sys.stdout, io.TextIOWrapper):

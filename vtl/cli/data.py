@@ -142,7 +142,7 @@ def images(**arguments: Any) -> None:
 def mix(videos: str, images: str, size: int) -> None:
     """Shuffle the frames of VIDEOS together with as many of IMAGES. Training does this itself."""
     from vtl.data_prep.mix import mix
-    from vtl.zoo.sizing import missing_data
+    from vtl.zoo.data_size import missing_data
 
     needed = {
         (workspace.check_dataset_name(x), size): kind

@@ -88,7 +88,7 @@ def predict(
     recogniser = Recogniser(model, engine, device)
     predictions = recogniser.predict_all(videos, pool=pool, timeline=timeline)
     scored = [prediction for prediction in predictions if not prediction.error]
-    heading = ["video", *["time"] * timeline]
+    heading = ["video", "time"] if timeline else ["video"]
     rows: list[tuple[list[Any], dict[str, float]]] = [
         ([printable(x.video)], x.scores) for x in scored
     ]
@@ -109,11 +109,10 @@ def predict(
         ]
         print_table([[*heading, "top classes", *[""] * (len(best[0]) - len(heading) - 1)], *best])
     for prediction in predictions:
-        if problem := prediction.error or prediction.damage:
-            say(
-                f"vtl: {printable(prediction.video)}: {problem}"
-                + "; scored what decodes" * (not prediction.error)
-            )
+        if prediction.error:
+            say(f"vtl: {printable(prediction.video)}: {prediction.error}")
+        elif prediction.damage:
+            say(f"vtl: {printable(prediction.video)}: {prediction.damage}; scored what decodes")
     if len(scored) < len(predictions):
         raise click.exceptions.Exit(1)
 
@@ -124,7 +123,7 @@ def predict(
 def export(model: str, output: Path) -> None:
     """Write MODEL as ONNX, with its preprocessing and class names inside."""
     from vtl.inference.export import export
-    from vtl.inference.model import open_model
+    from vtl.training.models import open_model
 
     export(open_model(model), output)
     click.echo(f"Wrote {output}")

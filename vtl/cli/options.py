@@ -16,10 +16,13 @@ SEED = click.IntRange(0, 2**31 - 1)
 
 
 class Positive(click.FloatRange):
+    """A finite number above zero."""
+
     def __init__(self, most: float, least: float = 0.001) -> None:
         super().__init__(least, most)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        """Parse the number. A range alone would let NaN through."""
         number = super().convert(value, param, ctx)
         return number if math.isfinite(number) else self.fail(f"{value} is not a number")
 
@@ -70,6 +73,7 @@ group_pattern = click.option(
 
 
 def at_most_one(**formats: bool) -> None:
+    """Refuse a command that asks for two output formats."""
     if sum(formats.values()) > 1:
         raise click.UsageError(f"choose one of {', '.join(f'--{name}' for name in formats)}")
 

@@ -13,6 +13,7 @@ def printable(text: object) -> str:
 
 
 def print_table(rows: Sequence[Sequence[object]], numeric: Sequence[int] = ()) -> None:
+    """Print aligned columns, with those in `numeric` set to the right."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
@@ -24,6 +25,7 @@ def print_table(rows: Sequence[Sequence[object]], numeric: Sequence[int] = ()) -
 
 
 def print_json(value: Any) -> None:
+    """Print a value as indented JSON."""
     click.echo(json.dumps(value, indent=1))
 
 

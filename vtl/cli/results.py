@@ -36,18 +36,17 @@ def evaluate(
     """Score a trained model on its test split: AP for each class, and MAP."""
     from vtl.engines.choice import choose
     from vtl.files import locked
-    from vtl.inference.evaluate import evaluate
-    from vtl.inference.model import find_model
+    from vtl.paper.deviations import of_test_data
+    from vtl.training.evaluation import evaluate_run
+    from vtl.training.models import find_model, open_model
 
     folder, run = find_model(experiment, seed)
-    choice = choose(
-        engine,
-        device,
-        "a run of the torch engine" if not engine and run.engine == "torch" else None,
-    )
+    choice = choose(engine or ("torch" if run.engine == "torch" else None), device)
     say(f"Engine {choice.engine.name} on {choice.device}")
     with locked(folder.path):
-        metrics = evaluate(folder, run, choice.engine, pool, batch)
+        metrics = evaluate_run(
+            open_model(folder.path), choice.engine, of_test_data(run), pool, batch
+        )
     if as_json:
         return print_json(metrics)
     if "videos" in metrics:
@@ -71,6 +70,7 @@ def diff(as_json: bool, markdown: bool, as_csv: bool, tolerance: float | None) -
     """Print the paper's Tables I to IV beside the results here, and judge its claims."""
     from vtl.formats.scores import csv_text
     from vtl.paper import claims, diff
+    from vtl.report.tables import HEADINGS
     from vtl.training.results import collect
 
     options.at_most_one(json=as_json, markdown=markdown, csv=as_csv)
@@ -89,7 +89,7 @@ def diff(as_json: bool, markdown: bool, as_csv: bool, tolerance: float | None) -
         click.echo(csv_text([list(records[0]), *map(list, flat)]), nl=False)
     else:
         tables = {
-            title: [list(diff.HEADINGS), *(x.cells() for x in some)]
+            title: [list(HEADINGS), *(x.cells() for x in some)]
             for title, some in diff.tables(results).items()
         }
         tables["The paper's claims"] = [list(claims.HEADINGS), *map(list, claims.verdicts(results))]
@@ -112,9 +112,9 @@ def diff(as_json: bool, markdown: bool, as_csv: bool, tolerance: float | None) -
 )
 def report(experiments: tuple[str, ...], output: Path, frames: bool) -> None:
     """Write one self-contained HTML page of every result, or of EXPERIMENTS."""
-    from vtl.report.page import write_report
+    from vtl.paper.report import write_workspace_report
 
-    write_report(output, experiments, frames)
+    write_workspace_report(output, experiments, frames)
     click.echo(f"Wrote {output}")
 
 

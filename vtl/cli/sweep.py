@@ -51,43 +51,39 @@ def reproduce(
     """
     from vtl.engines.choice import choose
     from vtl.paper import diff, grid, reproduce
+    from vtl.report.tables import HEADINGS
     from vtl.system import free_disk
     from vtl.training.results import collect
     from vtl.zoo import generate
+    from vtl.zoo.recipe import Length
 
     choice = choose(engine, None if scheduler else device, "bf16" if precision == "bf16" else None)
     say(str(choice))
-    chosen, sizing = (
-        grid.experiments(targets, grid.Substitutes(videos, images, size)),
-        generate.Options(epochs, batch),
-    )
-    if sizing != generate.Options() and not dry_run:
-        generate.write_files(
-            {path: text for x in chosen for path, text in generate.render(x, sizing).items()}
-        )
+    chosen = grid.experiments(targets, grid.Substitutes(videos, images, size))
+    length = Length(epochs, batch)
+    if length != Length() and not dry_run:
+        generate.refuse_to_overwrite([experiment.name for experiment in chosen])
+        for experiment in chosen:
+            generate.generate(experiment, length)
     tasks = reproduce.tasks_for(chosen, seeds)
     todo = reproduce.still_to_do(tasks, precision)
-    costs = {task: grid.cost(task.experiment, sizing, choice.engine) for task in todo}
+    costs = {task: grid.cost(task.experiment, length, choice.engine) for task in todo}
     databases = grid.databases_to_build([task.experiment for task in todo])
-    plan = [
-        (
-            x.path,
-            "to mix" if x.mixture else "not prepared; see vtl doctor",
-            disk_size(size),
-        )
-        for x, size in databases.items()
-    ]
-    runs = [
-        (x, f"roughly {duration(costs[x][0])}", disk_size(costs[x][1]))
-        if x in costs
-        else (x, "done", "")
-        for x in tasks
-    ]
-    print_table([("what", "time", "disk"), *plan, *runs], numeric=(2,))
-    seconds, needed = (
-        sum(x for x, _ in costs.values()),
-        sum(databases.values()) + sum(x for _, x in costs.values()),
-    )
+    mixes = {experiment.train_data for experiment in chosen if experiment.plus}
+    plan = [("what", "time", "disk")]
+    for data, needed in databases.items():
+        state = "to mix" if data in mixes else "not prepared; see vtl doctor"
+        plan.append((str(data.path), state, disk_size(needed)))
+    for task in tasks:
+        if task in costs:
+            plan.append(
+                (str(task), f"roughly {duration(costs[task][0])}", disk_size(costs[task][1]))
+            )
+        else:
+            plan.append((str(task), "done", ""))
+    print_table(plan, numeric=(2,))
+    seconds = sum(seconds for seconds, _ in costs.values())
+    needed = sum(databases.values()) + sum(disk for _, disk in costs.values())
     click.echo(
         f"{len(todo)} of {len(tasks)} runs to do: roughly {duration(seconds)} on one such "
         f"device, and {disk_size(needed)} of disk ({disk_size(free_disk(workspace.DATA))} free)"
@@ -96,12 +92,8 @@ def reproduce(
         return
     if todo:
         options.confirm("Start?", yes)
-    passed_on = [
-        word
-        for flag, value in (("--engine", engine), ("--device", device))
-        if value
-        for word in (flag, value)
-    ]
+    given = {"--engine": engine, "--device": device}
+    passed_on = [f"{flag}={value}" for flag, value in given.items() if value]
     failures = reproduce.reproduce(tasks, passed_on, precision, scheduler)
     results = collect()
     rows = [
@@ -111,7 +103,7 @@ def reproduce(
     ]
     if rows:
         click.echo()
-        print_table([diff.HEADINGS, *rows])
+        print_table([HEADINGS, *rows])
     if failures:
         causes = [f"{task}: {cause.splitlines()[0]}" for task, cause in failures.items()]
         raise VtlError("\n  ".join([f"{len(failures)} of {len(tasks)} runs failed:", *causes]))
@@ -136,13 +128,8 @@ def demo(folder: Path, engine: str | None, device: str | None) -> None:
         f"pre-training reached top-1 {pretraining['top1']:.3f} "
         f"on {pretraining['images']} generated images"
     )
-    print_table(
-        [
-            ("run", "MAP", "test videos"),
-            *((what, f"{x['map']:.3f}", x["videos"]) for what, x in runs),
-        ],
-        numeric=(1, 2),
-    )
+    rows = [(what, f"{metrics['map']:.3f}", metrics["videos"]) for what, metrics in runs]
+    print_table([("run", "MAP", "test videos"), *rows], numeric=(1, 2))
     click.echo(f"Everything is in {folder}/; `vtl report` there draws it.")
 
 

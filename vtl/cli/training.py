@@ -26,19 +26,14 @@ def generate(
     from vtl.files import write_text
     from vtl.zoo import generate, page, paper
     from vtl.zoo.experiment import parse
+    from vtl.zoo.recipe import Length
 
     chosen = [parse(name) for name in experiments] or paper.EXPERIMENTS
-    texts = {
-        path: text
-        for x in chosen
-        for path, text in generate.render(x, generate.Options(epochs, batch)).items()
-    }
-    generate.write_files(
-        {path: text for path, text in texts.items() if force or not generate.is_edited(path)}, force
-    )
+    for experiment in chosen:
+        generate.generate(experiment, Length(epochs, batch), force)
     if not experiments:
         write_text(workspace.MODELS / "README.md", page.zoo_page())
-    generate.refuse_to_overwrite(list(texts))
+    generate.refuse_to_overwrite([experiment.name for experiment in chosen])
     click.echo(
         f"Wrote {workspace.prototxt(chosen[0].name).path}/"
         if len(chosen) == 1
@@ -67,35 +62,36 @@ def train(experiment: str, engine: str | None, device: str | None, yes: bool, **
     Ctrl-C leaves a snapshot, and the same command resumes from it.
     """
     from vtl.engines.choice import choose
+    from vtl.paper.experiments import train_and_evaluate
     from vtl.training import frozen_features, plan
-    from vtl.training.spec import Request, load_job
-    from vtl.training.train import carry_out
+    from vtl.training.loading import load_spec
+    from vtl.training.spec import RunOptions
 
     if int(os.environ.get("RANK", 0)):
         from vtl.engines.torch.engine import TorchEngine
 
         return TorchEngine(device != "cpu").follow()
     asked["reinit"] = tuple(name for names in asked["reinit"] for name in names.split(","))
-    job = load_job(experiment, Request(**asked))
+    spec = load_spec(experiment, RunOptions(**asked))
     wishes = {
-        "bf16": job.request.precision == "bf16",
-        "--compile": job.request.compile,
+        "bf16": spec.options.precision == "bf16",
+        "--compile": spec.options.compile,
         "torchrun": int(os.environ.get("WORLD_SIZE", 1)) > 1,
-        "computing frozen features once": not engine and frozen_features.may_be_cached(job),
+        "computing frozen features once": not engine and frozen_features.may_cache_features(spec),
     }
-    solver = job.solver.message
+    solver = spec.solver.message
     device = device or ("cpu" if solver.solver_mode == solver.CPU else None)
     choice = choose(engine, device, next((wish for wish, made in wishes.items() if made), None))
     say(str(choice))
-    steps = plan.make_plan(job, choice.engine)
+    steps = plan.make_plan(spec, choice.engine)
     say("\n  ".join(["Plan:", *plan.describe(steps, choice.engine)]))
     if len(steps) > 1:
         options.confirm("Pre-train now?", yes)
     for step in steps:
-        if metrics := carry_out(step, choice):
+        if metrics := train_and_evaluate(step, choice):
             print_result(metrics)
         else:
-            click.echo(f"Trained {step.job.folder.weights}; its data has no manifest to score by")
+            click.echo(f"Trained {step.spec.folder.weights}; its data has no manifest to score by")
 
 
 COMMANDS = (generate, train)

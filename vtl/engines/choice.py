@@ -13,12 +13,15 @@ from vtl.system import cores
 NO_CAFFE = "no Caffe found: run tools/install_caffe.sh or set CAFFE_ROOT"
 
 
-class Choice(NamedTuple):
+class EngineChoice(NamedTuple):
+    """An engine, and why it was chosen."""
+
     engine: Engine
     reason: str
 
     @property
     def device(self) -> str:
+        """The device, in words."""
         return f"GPU ({self.engine.gpu})" if self.engine.gpu else f"CPU ({cores()} cores)"
 
     def __str__(self) -> str:
@@ -38,6 +41,7 @@ def local_gpus() -> dict[str, str]:
 
 
 def torch_engine(use_gpu: bool) -> Engine:
+    """Make the torch engine. Importing PyTorch takes over a second, so it waits until now."""
     from vtl.engines.torch.engine import TorchEngine
 
     return TorchEngine(use_gpu)
@@ -45,7 +49,7 @@ def torch_engine(use_gpu: bool) -> Engine:
 
 def choose(
     name: str | None = None, device: str | None = None, needs_torch: str | None = None
-) -> Choice:
+) -> EngineChoice:
     """`needs_torch` names something asked for that only the torch engine has."""
     if name == "caffe" and needs_torch:
         raise VtlError(f"{needs_torch} needs --engine torch")
@@ -57,18 +61,22 @@ def choose(
     return choice
 
 
-def _choose(name: str | None, use_gpu: bool, needs_torch: str | None) -> Choice:
+def _choose(name: str | None, use_gpu: bool, needs_torch: str | None) -> EngineChoice:
     if name == "torch" or needs_torch:
-        return Choice(torch_engine(use_gpu), "as asked" if name else f"{needs_torch} needs it")
+        return EngineChoice(
+            torch_engine(use_gpu), "as asked" if name else f"{needs_torch} needs it"
+        )
     caffe = find_caffe()
     if caffe is None:
         if name:
             raise VtlError(NO_CAFFE)
-        return Choice(torch_engine(use_gpu), "no Caffe found")
+        return EngineChoice(torch_engine(use_gpu), "no Caffe found")
     gpu = next(iter(local_gpus().values()), None) if use_gpu else None
     if gpu is None or caffe.drives_gpu():
-        return Choice(CaffeEngine(caffe, gpu), "as asked" if name else "the reference")
+        return EngineChoice(CaffeEngine(caffe, gpu), "as asked" if name else "the reference")
     reason = f"this Caffe cannot drive the {gpu}"
     if not name and (engine := torch_engine(use_gpu)).gpu:
-        return Choice(engine, reason)
-    return Choice(CaffeEngine(caffe, None), reason + ("" if name else ", nor can this PyTorch"))
+        return EngineChoice(engine, reason)
+    return EngineChoice(
+        CaffeEngine(caffe, None), reason + ("" if name else ", nor can this PyTorch")
+    )

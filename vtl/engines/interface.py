@@ -18,6 +18,8 @@ Scorer = Callable[[Floats], Floats]
 
 
 class Shapes(NamedTuple):
+    """The shapes of a net's parameters by layer, and of its blobs by name."""
+
     parameters: dict[str, list[Shape]]
     blobs: dict[str, Shape]
 
@@ -47,10 +49,13 @@ class Training:
 
 
 class Engine(Protocol):
+    """Something that trains and scores Caffe nets."""
+
     name: str
     gpu: str | None
 
-    def versions(self) -> dict[str, str]: ...
+    def versions(self) -> dict[str, str]:
+        """The version of each program that it runs."""
 
     def check(self, net: NetFile, solver: SolverFile | None = None) -> None:
         """Refuse, by file and line, whatever this engine would not honour."""
@@ -58,7 +63,8 @@ class Engine(Protocol):
     def shapes(self, net: NetFile) -> Shapes:
         """Of a net that is fed by Input layers."""
 
-    def train(self, training: Training) -> None: ...
+    def train(self, training: Training) -> None:
+        """Train to `max_iter` or until stopped, and leave a snapshot."""
 
     def scorer(
         self, net: NetFile, weights: Path, blob: str = SCORES

@@ -45,6 +45,7 @@ def per_class(truth: Array, scores: Array, counts: Array | None = None) -> Array
 
 
 def mean_average_precision(truth: Array, scores: Array) -> float:
+    """The mean AP of the classes that have a positive."""
     return float(np.nanmean(per_class(truth, scores)))
 
 

@@ -27,5 +27,6 @@ class Pooler:
         self._held = np.sort(held, 0)[-self._keep :] if self._keep else held.sum(0, keepdims=True)
 
     def scores(self) -> NDArray[np.float64]:
+        """The video's score for each class, from the frames added so far."""
         assert self._held is not None
         return np.asarray(self._held.mean(0) if self._keep else self._held[0] / self.frames)

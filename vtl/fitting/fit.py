@@ -13,30 +13,33 @@ from vtl.data_prep.build import build, list_inputs
 from vtl.data_prep.items import Listing, Settings, Source
 from vtl.data_prep.layouts import read_layout
 from vtl.data_prep.mix import mix
-from vtl.engines.choice import Choice, choose
+from vtl.engines.choice import EngineChoice, choose
 from vtl.engines.interface import Engine
 from vtl.errors import VtlError
+from vtl.fitting import decisions
 from vtl.fitting.selection import Selection
 from vtl.formats.manifest import Manifest
 from vtl.training import plan
-from vtl.training.spec import Request, load_job
-from vtl.training.train import carry_out
-from vtl.workspace import DatasetFolder
-from vtl.zoo import fitted, generate, sizing
+from vtl.training.evaluation import current_metrics
+from vtl.training.loading import load_spec
+from vtl.training.results import collect
+from vtl.training.spec import RunOptions
+from vtl.training.train import train
+from vtl.zoo import data_size, generate
 from vtl.zoo.architectures import BACKBONES, crop_size
 from vtl.zoo.experiment import try_parse
 from vtl.zoo.published import published_weights
+from vtl.zoo.recipe import Recipe, Schedule
 
-_CANDIDATES = ("convnext", "resnet50")
-_CLEAR_LEAD = 0.03  # what a challenger must win by, as few videos make a noisy judge
 _FRAME_BUDGET = {False: 2200, True: 20_000}  # by whether there is a GPU
 _FRAMES_PER_VIDEO = (3, 16)
 _OTHER_IMAGES = 400
-_LEAST_TUNING_ITERATIONS = 300
 
 
 @dataclass(frozen=True)
 class FitOptions:
+    """The options of `vtl fit`. Whatever is None is chosen on held-out videos."""
+
     images: Path | None = None
     backbone: str | None = None
     weights: Path | None = None
@@ -51,13 +54,6 @@ class FitOptions:
 
 def _can_afford_fine_tuning(engine: Engine) -> bool:
     return bool(engine.gpu)
-
-
-def fine_tuning(frozen: fitted.Recipe, records: int) -> fitted.Recipe:
-    epochs = max(5, -(-_LEAST_TUNING_ITERATIONS * fitted.BATCH // records))
-    return frozen._replace(
-        policy="all", epochs=epochs, rate=1e-5, decay=1e-4, classifier_rate=100, method="Adam"
-    )
 
 
 def _prepare_images(name: str, path: Path, classes: list[str], size: int, most: int) -> Manifest:
@@ -78,7 +74,7 @@ def _prepare_images(name: str, path: Path, classes: list[str], size: int, most: 
 
 
 class _Fit:
-    def __init__(self, name: str, source: Path, options: FitOptions, choice: Choice) -> None:
+    def __init__(self, name: str, source: Path, options: FitOptions, choice: EngineChoice) -> None:
         self.name, self.options, self.choice = name, options, choice
         self.source = Source(source, "videos")
         self.stem = name.lower().replace("_", "-") + "-fit"
@@ -87,9 +83,7 @@ class _Fit:
         )
         self.listing = list_inputs(self.source, settings)
         budget = _FRAME_BUDGET[bool(choice.engine.gpu)]
-        share = budget // sum(
-            item.split == "train" and bool(item.path) for item in self.listing.items
-        )
+        share = budget // sum(1 for x in self.listing.items if x.split == "train" and x.path)
         least, most = _FRAMES_PER_VIDEO
         self.settings = replace(
             settings, frames_per_video=options.frames_per_video or min(max(share, least), most)
@@ -98,81 +92,74 @@ class _Fit:
             f"{self.stem}-images", options.images, self.listing.classes, options.size, budget // 2
         )
 
-    def prepare(
-        self, dataset: str, listing: Listing
-    ) -> tuple[Manifest, DatasetFolder, DatasetFolder, sizing.Sizing]:
-        """The videos' manifest and folder, and the folder and size of what is trained on."""
+    def _prepare(self, dataset: str, listing: Listing) -> tuple[Manifest, Recipe]:
+        """Build the data. The recipe for it still lacks a backbone and a schedule."""
         size, videos = self.options.size, build(dataset, self.source, listing, self.settings)
         trained = mix(dataset, self.images.name, size) if self.images else videos
-        train = workspace.dataset(dataset, size, self.images.name if self.images else None)
-        return videos, workspace.dataset(dataset, size), train, sizing.of_manifest(trained)
+        train_data = workspace.dataset(dataset, size, self.images.name if self.images else None)
+        data = (train_data, workspace.dataset(dataset, size), data_size.of_manifest(trained))
+        return videos, Recipe(self.name, "", size, *data, None, decisions.BATCH, Schedule(0, []))
 
-    def train(self, name: str, texts: dict[Path, str]) -> dict[str, Any]:
-        generate.write_files(texts, self.options.force)
-        (step,) = plan.make_plan(load_job(name, Request()), self.choice.engine)
-        metrics = carry_out(step, self.choice)
-        assert metrics is not None
-        return metrics
+    def _train(self, recipe: Recipe) -> dict[str, Any]:
+        if not self.options.force:
+            generate.refuse_to_overwrite([recipe.name])
+        generate.write_files(generate.render(recipe, f"vtl fit {recipe.name}"), force=True)
+        spec = load_spec(recipe.name, RunOptions(weights=recipe.starting_weights))
+        (step,) = plan.make_plan(spec, self.choice.engine)
+        train(step, self.choice)
+        return current_metrics(spec.folder, self.choice.engine)
 
-    def backbone(self, selection: Selection, reasons: list[str]) -> tuple[str, Path]:
-        if chosen := self.options.backbone:
-            return chosen, self.options.weights or published_weights(chosen)
-        say(f"Trying {' and '.join(_CANDIDATES)} on held-out videos")
-        maps = {name: selection.screen(name, published_weights(name)) for name in _CANDIDATES}
-        chosen = max(_CANDIDATES, key=lambda x: maps[x] + _CLEAR_LEAD * (x == _CANDIDATES[0]))
-        tried = ", ".join(f"{name} {value:.3f}" for name, value in maps.items())
+    def _with_backbone(self, recipe: Recipe, selection: Selection, reasons: list[str]) -> Recipe:
+        def using(net: str) -> Recipe:
+            weights = self.options.weights or published_weights(net)
+            return recipe._replace(net=net, starting_weights=weights)
+
+        if self.options.backbone:
+            return using(self.options.backbone)
+        say(f"Trying {' and '.join(decisions.BACKBONES_TRIED)} on held-out videos")
+        maps = {net: selection.screen(using(net)) for net in decisions.BACKBONES_TRIED}
+        chosen, tried = decisions.choose(maps), ", ".join(f"{x} {maps[x]:.3f}" for x in maps)
         reasons.append(f"Backbone {chosen}. Held-out MAP on a sample of frames: {tried}.")
-        return chosen, published_weights(chosen)
+        return using(chosen)
 
-    def try_fine_tuning(self, selection: Selection, recipe: fitted.Recipe) -> float:
+    def _try_fine_tuning(self, selection: Selection, frozen: Recipe) -> float:
         """Held-out MAP on the first fold, from a trial that leaves nothing behind."""
         say("Trying fine-tuning on held-out videos")
         folds = {x.id: fold for x, fold in zip(selection.videos, selection.folds, strict=True)}
-        items = [
-            x._replace(split="train" if folds[x.id] else "test")
-            for x in self.listing.items
-            if x.id in folds
-        ]
+        inputs = (item for item in self.listing.items if item.id in folds)
+        items = [item._replace(split="train" if folds[item.id] else "test") for item in inputs]
         name = f"{self.stem}-trial"
-        _, data, train, size = self.prepare(name, Listing(self.listing.classes, items))
-        result = self.train(
-            name,
-            fitted.render(name, fine_tuning(recipe, size.train_records), train, data, size, []),
-        )
-        for folder in {
-            data.path,
-            train.path,
-            workspace.model(name).path,
-            workspace.prototxt(name).path,
-        }:
+        _, trial = self._prepare(name, Listing(self.listing.classes, items))
+        trial = trial._replace(name=name, net=frozen.net, starting_weights=frozen.starting_weights)
+        result = self._train(decisions.fine_tuning(trial))
+        data = {trial.test_data.path, trial.train_data.path}
+        for folder in (*data, workspace.model(name).path, workspace.prototxt(name).path):
             shutil.rmtree(folder)
         return float(result["map"])
 
     def run(self) -> dict[str, Any]:
-        videos, data, train, size = self.prepare(self.stem, self.listing)
+        """Prepare, choose, train, and return the test metrics."""
+        videos, recipe = self._prepare(self.stem, self.listing)
         for reject in videos.rejected[:10]:
             say(f"Left out {reject.id!r}: {reject.reason}")
-        selection = Selection(self.choice.engine, videos, data, train)
+        selection = Selection(self.choice.engine, videos)
         if len({tuple(video.labels) for video in selection.videos}) < 2:
             raise VtlError(f"{self.source.path}: needs training videos of at least two classes")
         reasons = [f"Chosen on {len(selection.videos)} training videos, held out by group."]
-        recipe, held_out, first_fold = selection.frozen(*self.backbone(selection, reasons))
-        reasons.append(f"Frozen, with weight decay {recipe.decay:g}: held-out MAP {held_out:.3f}.")
-        policy = self.options.policy
-        can_try = (
-            _can_afford_fine_tuning(self.choice.engine) and selection.folds.any() and first_fold
-        )
+        recipe = self._with_backbone(recipe, selection, reasons)
+        recipe, held_out, frozen = selection.try_frozen(recipe)
+        decay, policy = recipe.schedule.decay, self.options.policy
+        reasons.append(f"Frozen, with weight decay {decay:g}: held-out MAP {held_out:.3f}.")
+        can_try = _can_afford_fine_tuning(self.choice.engine) and selection.folds.any() and frozen
         if policy is None and can_try:
-            tuned = self.try_fine_tuning(selection, recipe)
-            reasons.append(
-                f"On one fold, fine-tuning gave {tuned:.3f} and freezing {first_fold:.3f}."
-            )
-            policy = "all" if tuned > first_fold + _CLEAR_LEAD else "fc"
+            tuned = self._try_fine_tuning(selection, recipe)
+            reasons.append(f"On one fold, fine-tuning gave {tuned:.3f} and freezing {frozen:.3f}.")
+            policy = decisions.choose({"fc": frozen, "all": tuned})
         if policy == "all":
-            recipe = fine_tuning(recipe, size.train_records)
+            recipe = decisions.fine_tuning(recipe)
         reasons.append(f"Policy {recipe.policy}.")
         say("\n".join(reasons))
-        return self.train(self.name, fitted.render(self.name, recipe, train, data, size, reasons))
+        return self._train(recipe._replace(notes=tuple(reasons)))
 
 
 def fit(name: str, source: Path, options: FitOptions) -> dict[str, Any]:
@@ -187,10 +174,9 @@ def fit(name: str, source: Path, options: FitOptions) -> dict[str, Any]:
         raise VtlError(
             f"{options.weights}: --weights takes a file, and --backbone to say whose it is"
         )
-    crop_size(options.backbone or _CANDIDATES[0], options.size)
-    files = workspace.prototxt(name)
+    crop_size(options.backbone or decisions.BACKBONES_TRIED[0], options.size)
     if not options.force:
-        generate.refuse_to_overwrite([files.train_val, files.deploy, files.solver])
+        generate.refuse_to_overwrite([name])
     if options.weights and options.backbone:
         options = replace(options, weights=published_weights(options.backbone, options.weights))
     choice = choose(None, options.device, needs_torch="vtl fit")
@@ -198,5 +184,5 @@ def fit(name: str, source: Path, options: FitOptions) -> dict[str, Any]:
     metrics = _Fit(name, source, options, choice).run()
     from vtl.report.page import write_report
 
-    write_report(workspace.model(name).report, [name])
+    write_report(workspace.model(name).report, [collect()[name]], tables={})
     return metrics

@@ -12,6 +12,8 @@ FOLDS = 4
 
 
 class Frames(NamedTuple):
+    """The frozen features and the label of each training record."""
+
     features: Array
     labels: Array
     videos: Array
@@ -59,6 +61,7 @@ def held_out_scores(frames: Frames, folds: Array, classes: int, decays: Sequence
 
 
 def map_of(truth: Array, scores: Array, videos: Array) -> float:
+    """The MAP over some of the videos, or 0 if none of them has a label."""
     return mean_average_precision(truth[videos], scores[videos]) if truth[videos].any() else 0.0
 
 

@@ -19,5 +19,6 @@ def read_array(path: Path) -> NDArray[Any]:
 
 
 def write_array(path: Path, array: NDArray[Any]) -> None:
+    """Save an array atomically."""
     with replacing(path) as scratch, scratch.open("wb") as file:
         np.save(file, array)

@@ -16,6 +16,7 @@ def loss_weights(layer: pb.LayerParameter) -> list[float]:
 
 
 def main_loss(net: NetFile) -> Layer:
+    """The loss layer whose bottom holds the net's scores."""
     losses = [x for x in net.in_phase(pb.TRAIN) if x.message.type.endswith("Loss")]
     if not losses or not all(layer.message.bottom for layer in losses):
         raise VtlError(f"{net.path}: the net has no loss layer to learn from")
@@ -38,6 +39,7 @@ def probe_batch(layers: Sequence[Layer], batch: int) -> int:
 
 
 def input_layer(shapes: dict[str, Sequence[int]]) -> str:
+    """The text of an Input layer that makes blobs of these shapes."""
     layer = pb.LayerParameter(name="data", type="Input", top=list(shapes))
     layer.input_param.shape.extend(pb.BlobShape(dim=shape) for shape in shapes.values())
     return render_layer(layer)

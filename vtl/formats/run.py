@@ -9,6 +9,8 @@ from vtl.workspace import ModelFolder
 
 @dataclass
 class Run:
+    """The record of one training run."""
+
     name: str
     inputs: dict[str, Any]
     """All that decides the result, mostly as fingerprints. If any differs, it is another run."""
@@ -34,10 +36,12 @@ class Run:
 
 
 def find_run(folder: ModelFolder) -> Run | None:
+    """Read a folder's record, if it has one."""
     return read_versioned(folder.run, Run) if folder.run.exists() else None
 
 
 def write_run(folder: ModelFolder, run: Run) -> None:
+    """Replace a folder's record."""
     write_versioned(folder.run, run)
 
 

@@ -23,6 +23,8 @@ def csv_text(rows: Iterable[Sequence[Any]]) -> str:
 
 
 class VideoScores(NamedTuple):
+    """One test video, with its pooled score for each class."""
+
     id: str
     labels: list[int]
     keyframes: int
@@ -30,11 +32,13 @@ class VideoScores(NamedTuple):
 
 
 def write_scores(path: Path, classes: Sequence[str], videos: Iterable[VideoScores]) -> None:
+    """Write one row for each video."""
     rows = ([x.id, ";".join(map(str, x.labels)), x.keyframes, *x.scores] for x in videos)
     write_text(path, csv_text([["video", "labels", "keyframes", *classes], *rows]))
 
 
 def read_scores(path: Path) -> list[VideoScores]:
+    """Read what `write_scores` wrote."""
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
             header, *rows = csv.reader(file)

@@ -1,4 +1,4 @@
-"""Scoring a model on its dataset's test split."""
+"""Scoring a model on a dataset's test split."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,18 +13,13 @@ from vtl.engines.interface import Engine, Scorer
 from vtl.errors import VtlError
 from vtl.eval import metrics
 from vtl.eval.pooling import Pooler
-from vtl.files import fingerprint_file, write_json
 from vtl.formats.database import Database
-from vtl.formats.manifest import Manifest, read_manifest
+from vtl.formats.manifest import Manifest
 from vtl.formats.records import Key
-from vtl.formats.run import Run
-from vtl.formats.scores import VideoScores, write_scores
+from vtl.formats.scores import VideoScores
 from vtl.formats.weights import Floats
 from vtl.inference.model import Model, batch_size
-from vtl.paper import deviations
-from vtl.training.packaging import derived_deploy, follow_edited_deploy
-from vtl.workspace import DatasetFolder, ModelFolder
-from vtl.zoo import paper
+from vtl.workspace import DatasetFolder
 
 
 def score_records(
@@ -40,7 +35,7 @@ def score_records(
             progress.advance(len(chunk))
 
 
-def ranking(classes: list[str], truth: metrics.Array, scores: metrics.Array) -> dict[str, Any]:
+def _ranking(classes: list[str], truth: metrics.Array, scores: metrics.Array) -> dict[str, Any]:
     ap = dict(zip(classes, metrics.per_class(truth, scores).tolist(), strict=True))
     scored = {name: value for name, value in ap.items() if not np.isnan(value)}
     if not scored:
@@ -53,7 +48,7 @@ def ranking(classes: list[str], truth: metrics.Array, scores: metrics.Array) -> 
     }
 
 
-def pool_videos(
+def _pool_videos(
     batches: Iterator[tuple[tuple[bytes, ...], Any, Floats]], manifest: Manifest, pool: str
 ) -> list[VideoScores]:
     poolers: dict[str, Pooler] = defaultdict(lambda: Pooler(pool))
@@ -89,64 +84,31 @@ def _image_metrics(
         "test_loss": metrics.log_loss(truth, scores),
         "train_loss": metrics.log_loss(*trained),
         "images": len(truth),
-        **ranking(model.classes, truth, scores),
+        **_ranking(model.classes, truth, scores),
     }
 
 
-def scored_inputs(folder: ModelFolder, manifest: Manifest) -> list[str]:
-    """Fingerprints that tell whether stored metrics still hold."""
-    return [manifest.splits["test"].fingerprint, fingerprint_file(folder.deploy)]
-
-
-def evaluate(
-    folder: ModelFolder, run: Run, engine: Engine, pool: str = "mean", batch: int | None = None
-) -> dict[str, Any]:
-    """Measure, and keep the result. Other poolings are kept beside the mean's, not over it."""
-    Pooler(pool)
-    if run.test_data is None:
-        raise VtlError(
-            f"{folder.path}: its data has no manifest, so there is no test split to score"
-        )
-    data = DatasetFolder(Path(run.test_data))
-    manifest = read_manifest(data)
-    follow_edited_deploy(folder, run)
-    model = Model(folder, run)
-    if manifest.classes != model.classes:
-        raise VtlError(f"{folder.classes}: not the classes of {data.path}; train it again")
-
-    def beside(path: Path) -> Path:
-        return path if pool == "mean" else path.with_stem(f"{path.stem}_{pool}")
-
-    if manifest.kind == "images":
-        result = _image_metrics(model, engine, folder.weights, data)
-        result["epochs"] = {
-            str(epoch): _image_metrics(model, engine, folder.weights_after(epoch), data)
-            for epoch in range(paper.EPOCHS)
-            if folder.weights_after(epoch).exists()
-        }
-    else:
-        database = Database(data.database("test"))
-        with model.scorer(engine) as score:
-            videos = pool_videos(
-                score_records(database, score, batch or batch_size(engine, model.net)),
-                manifest,
-                pool,
-            )
-        truth = metrics.truth_of([video.labels for video in videos], len(model.classes))
-        result = ranking(model.classes, truth, np.array([video.scores for video in videos]))
-        result |= {"videos": len(videos), "keyframes": len(database), "pool": pool}
-        write_scores(beside(folder.scores), model.classes, videos)
-    test = manifest.splits["test"]
-    found = deviations.of_data(manifest)
-    derived = derived_deploy(folder)
-    if derived.exists() and derived.read_bytes() != folder.deploy.read_bytes():
-        found.append("edited deploy.prototxt")
-    result |= {
-        "experiment": run.name,
-        "engine": engine.name,
-        "rejected": test.inputs - test.written,
-        "deviations": list(dict.fromkeys([*run.deviations, *found])),
-        "inputs": scored_inputs(folder, manifest),
+def evaluate_images(model: Model, engine: Engine, data: DatasetFolder) -> dict[str, Any]:
+    """Measure an image model, and the earlier weights that it kept for Table III."""
+    earlier = model.folder.earlier_weights()
+    return _image_metrics(model, engine, model.folder.weights, data) | {
+        "epochs": {x: _image_metrics(model, engine, path, data) for x, path in earlier.items()}
     }
-    write_json(beside(folder.metrics), result)
-    return result
+
+
+def evaluate_videos(
+    model: Model,
+    engine: Engine,
+    data: DatasetFolder,
+    manifest: Manifest,
+    pool: str,
+    batch: int | None,
+) -> tuple[dict[str, Any], list[VideoScores]]:
+    """Measure a video model, and return each test video's scores too."""
+    database = Database(data.database("test"))
+    with model.scorer(engine) as score:
+        batches = score_records(database, score, batch or batch_size(engine, model.net))
+        videos = _pool_videos(batches, manifest, pool)
+    truth = metrics.truth_of([video.labels for video in videos], len(model.classes))
+    result = _ranking(model.classes, truth, np.array([video.scores for video in videos]))
+    return result | {"videos": len(videos), "keyframes": len(database), "pool": pool}, videos

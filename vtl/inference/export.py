@@ -9,6 +9,7 @@ from vtl.inference.model import Model
 
 
 def export(model: Model, output: Path) -> None:
+    """Write the model with its preprocessing and class names."""
     from vtl.engines.torch.export import to_onnx
 
     weights, classes = model.folder.weights, model.classes

@@ -8,32 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vtl import workspace
 from vtl.engines.interface import Engine, Scorer
 from vtl.errors import VtlError
 from vtl.files import read_text
 from vtl.formats.deploy import SCORES
 from vtl.formats.prototxt import NetFile, read_net
-from vtl.formats.run import Run, find_run, finished_runs
+from vtl.formats.run import Run
 from vtl.formats.transform import Transform
 from vtl.formats.weights import Floats, read_mean
-from vtl.training.packaging import follow_edited_deploy
 from vtl.workspace import ModelFolder
-
-
-def find_model(name: str | Path, seed: int | None = None) -> tuple[ModelFolder, Run]:
-    """A finished run, by its name under models/ or by its folder."""
-    given = ModelFolder(Path(name))
-    folder = given if given.run.exists() else workspace.model(str(name))
-    for found, run in finished_runs(folder):
-        if seed in (None, run.inputs["seed"]):
-            return found, run
-    state = (
-        "has not finished training"
-        if find_run(folder) and seed is None
-        else "holds no such trained model"
-    )
-    raise VtlError(f"{folder.path} {state}; run `vtl train {Path(name).name}`")
 
 
 def batch_size(engine: Engine, net: NetFile) -> int:
@@ -45,6 +28,8 @@ def batch_size(engine: Engine, net: NetFile) -> int:
 
 
 class Model:
+    """A trained model: its deploy net, weights, preprocessing and class names."""
+
     def __init__(self, folder: ModelFolder, run: Run) -> None:
         self.folder, self.run = folder, run
         self.classes = read_text(folder.classes).splitlines()
@@ -62,10 +47,12 @@ class Model:
 
     @property
     def size(self) -> int:
+        """The side of the pictures that it takes, before any crop."""
         return int(self.mean.shape[-1])
 
     @property
     def output(self) -> str:
+        """The name of the blob that holds the scores."""
         tops = [top for layer in self.net.message.layer for top in layer.top]
         return SCORES if SCORES in tops else tops[-1]
 
@@ -84,7 +71,7 @@ class Model:
         engine.check(self.net)
         if blob and not any(blob in layer.top for layer in self.net.message.layer):
             raise VtlError(f"{self.folder.deploy}: has no blob '{blob}'")
-        units = len(self.classes) + self.run.background
+        units = len(self.classes) + 1 if self.run.background else len(self.classes)
         with engine.scorer(self.net, weights, blob or self.output) as forward:
 
             def score(pictures: NDArray[Any]) -> Floats:
@@ -99,9 +86,3 @@ class Model:
                 return values if blob else values[:, : len(self.classes)]
 
             yield score
-
-
-def open_model(name: str | Path, seed: int | None = None) -> Model:
-    folder, run = find_model(name, seed)
-    follow_edited_deploy(folder, run)
-    return Model(folder, run)

@@ -22,6 +22,8 @@ from vtl.media.video import Video
 
 @dataclass
 class Prediction:
+    """What a model makes of one video."""
+
     video: str
     scores: dict[str, float] = field(default_factory=dict)
     """By class name, best first."""
@@ -33,6 +35,7 @@ class Prediction:
 
     @property
     def label(self) -> str:
+        """The class with the highest score."""
         if self.error:
             raise VtlError(f"{self.video}: {self.error}")
         return next(iter(self.scores))
@@ -51,6 +54,7 @@ def fastest_engine(model: Model, name: str | None, device: str | None) -> Engine
 
 
 def video_files(paths: Sequence[str | Path]) -> list[str]:
+    """The given files, and the videos in the given folders."""
     files = []
     for path in map(Path, paths):
         found = list(media_files(path, "videos")) if path.is_dir() else [str(path)]
@@ -74,10 +78,8 @@ def score_keyframes(
             raise VtlError("no such file")
         video = Video(videos[index])
         for milliseconds, frame in sampling.keyframes(video, model.run.keyframes):
-            yield (
-                milliseconds / 1000,
-                pixels(to_datum(video.picture(frame, model.size), model.run.jpeg)),
-            )
+            stored = to_datum(video.picture(frame, model.size), model.run.jpeg)
+            yield milliseconds / 1000, pixels(stored)
         yield video.damage
 
     waiting: list[tuple[int, tuple[float, Pixels] | str | Ended]] = []
@@ -93,7 +95,8 @@ def score_keyframes(
         frames = 0
         for index, event in pool:
             waiting.append((index, event))
-            frames += isinstance(event, tuple)
+            if isinstance(event, tuple):
+                frames += 1
             if frames == batch:
                 yield from flush()
                 frames = 0

@@ -15,6 +15,8 @@ _SHALLOWER = {"3conv": "2conv", "4conv": "3conv", "5conv": "4conv"}
 
 
 class Verdict(NamedTuple):
+    """What our runs say of one of the paper's claims."""
+
     claim: str
     verdict: str
     evidence: str

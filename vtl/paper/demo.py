@@ -8,12 +8,14 @@ from vtl.console import say
 from vtl.data_prep import synthetic
 from vtl.data_prep.build import prepare
 from vtl.data_prep.items import Settings, Source
-from vtl.engines.choice import Choice
+from vtl.engines.choice import EngineChoice
+from vtl.paper.experiments import train_and_evaluate
 from vtl.training import plan
-from vtl.training.spec import Request, load_job
-from vtl.training.train import carry_out
+from vtl.training.loading import load_spec
+from vtl.training.spec import RunOptions
 from vtl.zoo import generate
 from vtl.zoo.experiment import parse
+from vtl.zoo.recipe import Length
 
 _SIZE, _BATCH = 32, 32
 _RUNS = {
@@ -27,7 +29,7 @@ _RUNS = {
 }
 
 
-def demo(choice: Choice) -> Iterator[tuple[str, dict[str, Any]]]:
+def demo(choice: EngineChoice) -> Iterator[tuple[str, dict[str, Any]]]:
     """Runs in the current folder, and yields each run's description and metrics."""
     images, videos, finished = (Path("generated", x) for x in ("images", "videos", ".finished"))
     if not finished.exists():
@@ -38,9 +40,8 @@ def demo(choice: Choice) -> Iterator[tuple[str, dict[str, Any]]]:
     prepare("generated-images", Source(images, "images"), Settings(_SIZE))
     prepare("generated-videos", Source(videos, "videos"), Settings(_SIZE))
     for description, (name, epochs) in _RUNS.items():
-        texts = generate.render(parse(name), generate.Options(epochs, _BATCH))
-        generate.write_files({path: x for path, x in texts.items() if not generate.is_edited(path)})
+        generate.generate(parse(name), Length(epochs, _BATCH))
         say(f"Running {name}: {description}")
-        for step in plan.make_plan(load_job(name, Request()), choice.engine):
-            metrics = carry_out(step, choice)
+        for step in plan.make_plan(load_spec(name, RunOptions()), choice.engine):
+            metrics = train_and_evaluate(step, choice)
         yield description, metrics or {}

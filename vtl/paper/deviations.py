@@ -4,17 +4,19 @@ from pathlib import Path
 
 from vtl import workspace
 from vtl.formats.manifest import Manifest, find_manifest
-from vtl.formats.run import find_run
+from vtl.formats.run import Run, find_run
 from vtl.formats.text import meaning, written_by
-from vtl.training.spec import Job
-from vtl.workspace import ModelFolder
+from vtl.training.spec import RunSpec
+from vtl.workspace import DatasetFolder, ModelFolder
 from vtl.zoo import generate, paper
-from vtl.zoo.sizing import datasets_of
+from vtl.zoo.data_size import datasets_of
+from vtl.zoo.recipe import Length, recipe_for
 
 _FRAME_TOLERANCE = 0.25  # the paper gives frame counts only roughly
 
 
 def of_data(manifest: Manifest) -> list[str]:
+    """How a dataset differs from the paper's dataset of the same name."""
     name, known = manifest.name, paper.DATASETS.get(manifest.name)
     settings, found = manifest.settings, list[str]()
     if known is None:
@@ -31,37 +33,41 @@ def of_data(manifest: Manifest) -> list[str]:
     if known.kind == "videos":
         if abs(train.records / known.train_records - 1) > _FRAME_TOLERANCE:
             found.append(f"{name} has {train.records:,} frames, not about {known.train_records:,}")
-        if (settings["fps"], settings["keyframes"], settings["frames_per_video"]) != (
-            known.fps,
-            "shots",
-            None,
-        ):
+        sampling = (settings["fps"], settings["keyframes"], settings["frames_per_video"])
+        if sampling != (known.fps, "shots", None):
             found.append(f"{name} is sampled in another way")
     if settings["jpeg"]:
         found.append(f"{name} is stored as JPEG")
     return found
 
 
-def of_run(job: Job) -> list[str]:
+def of_test_data(run: Run) -> list[str]:
+    """How the dataset that a run is scored on differs from the paper's, as it is now."""
+    manifest = find_manifest(DatasetFolder(Path(run.test_data))) if run.test_data else None
+    return of_data(manifest) if manifest else []
+
+
+def of_run(spec: RunSpec) -> list[str]:
     """Empty only for one of the 66, run as published. Other experiments have nothing to meet."""
-    experiment, found = job.experiment, list[str]()
+    experiment, found = spec.experiment, list[str]()
     if experiment is None or experiment not in paper.EXPERIMENTS:
         return found
-    published = generate.render(experiment, generate.Options())
-    files = workspace.prototxt(job.name)
-    for path, text in ((files.train_val, job.net.text), (files.solver, job.solver.text)):
+    published = generate.render_experiment(experiment, Length())
+    files = workspace.prototxt(spec.name)
+    for path, text in ((files.train_val, spec.net.text), (files.solver, spec.solver.text)):
         if meaning(text) != meaning(published[path]):
             command = written_by(text)
             found.append(f"{path.name} is from `{command}`" if command else f"edited {path.name}")
-    full = generate.published_length(experiment)
-    if (images := job.solver.message.max_iter * job.batch) < full:
+    recipe = recipe_for(experiment, Length())
+    full = recipe.batch * recipe.schedule.iterations
+    if (images := spec.solver.message.max_iter * spec.batch) < full:
         found.append(f"shorter schedule ({images / full:.2%} of the paper's)")
-    if job.request.precision != "fp32":
-        found.append(job.request.precision)
-    if job.request.reinit:
-        found.append(f"--reinit {', '.join(job.request.reinit)}")
-    if job.start:
-        found += _of_start(job.start, generate.starting_weights(experiment))
+    if spec.options.precision != "fp32":
+        found.append(spec.options.precision)
+    if spec.options.reinit:
+        found.append(f"--reinit {', '.join(spec.options.reinit)}")
+    if spec.starting_weights:
+        found += _of_start(spec.starting_weights, experiment.starting_weights)
     for key in datasets_of(experiment):
         if manifest := find_manifest(workspace.dataset(*key)):
             found += of_data(manifest)

@@ -19,10 +19,12 @@ from vtl.paper import deviations, grid
 from vtl.system import cores, free_disk
 from vtl.zoo import paper
 from vtl.zoo.experiment import parse
-from vtl.zoo.generate import Options
+from vtl.zoo.recipe import Length
 
 
 class Finding(NamedTuple):
+    """The state of one thing, and what to do if it is wrong."""
+
     subject: str
     state: str
     fix: str = ""
@@ -76,6 +78,7 @@ def _datasets() -> Iterator[Finding]:
 
 
 def examine() -> Iterator[Finding]:
+    """Check the engines, the datasets and the disk."""
     yield from _engines()
     try:
         choice = choose()
@@ -93,7 +96,7 @@ def examine() -> Iterator[Finding]:
             needed = sum(grid.databases_to_build(chosen).values())
         except VtlError:  # a damaged manifest, reported above
             return
-        needed += sum(grid.cost(x, Options(), choice.engine)[1] for x in chosen)
+        needed += sum(grid.cost(x, Length(), choice.engine)[1] for x in chosen)
         fix = "prepare with --jpeg, or link data/ to a larger disk" if needed > free else ""
         yield Finding(
             "disk", f"{label} needs {disk_size(needed)} more; {disk_size(free)} is free", fix

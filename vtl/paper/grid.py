@@ -10,21 +10,25 @@ from vtl.data_prep.checks import record_bytes
 from vtl.engines.interface import Engine
 from vtl.errors import VtlError
 from vtl.training.plan import estimated_seconds
-from vtl.zoo import nets, paper, solvers
+from vtl.zoo import nets, paper
+from vtl.zoo.data_size import data_size_of, datasets_of
 from vtl.zoo.experiment import Experiment, parse, try_parse
-from vtl.zoo.generate import Options
-from vtl.zoo.sizing import datasets_of, size_up
+from vtl.zoo.recipe import Length, recipe_for
 
 _TABLES = {"table1": "I", "table2": "II", "table3": "III", "table4": "IV", "fps": "VI-C"}
 _COPIES_KEPT = 3  # the weights, and the last snapshot with its momentum
 
 
 class Substitutes(NamedTuple):
+    """Datasets and a size to run the paper's grid on, in place of its own."""
+
     videos: str | None = None
     images: str | None = None
     size: int | None = None
 
     def applied(self, experiment: Experiment) -> Experiment:
+        """The same experiment on the substitutes."""
+
         def swap(name: str) -> str:
             if name not in paper.DATASETS:
                 return name
@@ -50,7 +54,8 @@ def experiments(targets: Sequence[str], substitutes: Substitutes) -> list[Experi
             named += paper.EXPERIMENTS
         elif table := _TABLES.get(target.lower()):
             named += [figure.experiment for figure in paper.FIGURES if figure.table == table]
-            named += [Experiment("ccv", "2conv", "random")] * (table == "VI-C")
+            if table == "VI-C":
+                named.append(Experiment("ccv", "2conv", "random"))
         else:
             named.append(parse(target))
     wanted = list(dict.fromkeys(map(substitutes.applied, named)))
@@ -62,16 +67,12 @@ def experiments(targets: Sequence[str], substitutes: Substitutes) -> list[Experi
     return list(dict.fromkeys(x for each in possible for x in (each.source, each) if x))
 
 
-def cost(experiment: Experiment, options: Options, engine: Engine) -> tuple[float, float]:
+def cost(experiment: Experiment, length: Length, engine: Engine) -> tuple[float, float]:
     """Rough seconds, and bytes of models."""
-    sizing = size_up(experiment, experiment in paper.EXPERIMENTS and options == Options())
-    batch = options.batch or solvers.default_batch(experiment)
-    net = nets.train_val(experiment, sizing, batch)
-    records = batch * solvers.schedule(experiment, sizing, batch, options.epochs).iterations
+    recipe = recipe_for(experiment, length)
+    net, records = nets.train_val(recipe), recipe.batch * recipe.schedule.iterations
     work = net.multiplications * (0.45 if experiment.policy == "fc" else 1)
-    return estimated_seconds(
-        engine.name, bool(engine.gpu), work, records
-    ), 4.0 * _COPIES_KEPT * net.parameters
+    return estimated_seconds(engine, work, records), 4.0 * _COPIES_KEPT * net.parameters
 
 
 def databases_to_build(chosen: Sequence[Experiment]) -> dict[workspace.DatasetFolder, float]:
@@ -83,7 +84,7 @@ def databases_to_build(chosen: Sequence[Experiment]) -> dict[workspace.DatasetFo
         ]
         for user in (*plain, experiment):
             if not user.train_data.manifest.exists():
-                sizing = size_up(user, as_published=False)
-                records = sizing.train_records + (0 if user.plus else sizing.test_records)
+                data_size = data_size_of(user, as_published=False)
+                records = data_size.train_records + (0 if user.plus else data_size.test_records)
                 sizes[user.train_data] = records * record_bytes(user.size, jpeg=False)
     return sizes

@@ -17,13 +17,16 @@ from vtl.engines.choice import local_gpus
 from vtl.errors import Interrupted, VtlError
 from vtl.system import die_with_parent, relay
 from vtl.training import plan
+from vtl.training.loading import load_spec
 from vtl.training.monitor import stop_requests
-from vtl.training.spec import Request, load_job
+from vtl.training.spec import RunOptions
 from vtl.zoo.experiment import Experiment
 from vtl.zoo.solvers import SEED
 
 
 class Task(NamedTuple):
+    """One experiment, with its solver's seed or another."""
+
     experiment: Experiment
     seed: int | None = None
 
@@ -39,16 +42,18 @@ def tasks_for(experiments: Sequence[Experiment], seeds: int) -> list[Task]:
 
 
 def is_done(task: Task, precision: str, is_source: bool) -> bool:
+    """Whether the task has a result that its prototxt and data still stand behind."""
     try:
         if not workspace.model(task.experiment.name).path.exists():
             return False
-        job = load_job(task.experiment.name, Request(precision=precision, seed=task.seed))
-        return plan.status(job, is_source).state == "done" and job.folder.metrics.exists()
+        spec = load_spec(task.experiment.name, RunOptions(precision=precision, seed=task.seed))
+        return plan.status(spec, is_source).state == "done" and spec.folder.metrics.exists()
     except (VtlError, OSError):  # the run itself will say what is wrong
         return False
 
 
 def still_to_do(tasks: Sequence[Task], precision: str) -> list[Task]:
+    """The tasks that are not done, or whose starting weights will be trained anew."""
     sources, todo = {task.experiment.source for task in tasks}, list[Task]()
     for task in tasks:
         new_start = any(other.experiment == task.experiment.source for other in todo)

@@ -16,6 +16,7 @@ _SIDE, _CAPTION = 1.3, 0.25
 
 
 def write_contact_sheet(folder: DatasetFolder, manifest: Manifest, output: Path) -> None:
+    """Draw the first records of each split, as a PNG."""
     rows = _ROWS_PER_SPLIT * len(manifest.splits)
     figure = Figure((_COLUMNS * _SIDE, rows * (_SIDE + _CAPTION)))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, _COLUMNS), ylim=(rows, 0))

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from vtl.eval import metrics
 from vtl.eval.metrics import Array
-from vtl.paper.diff import Row
+from vtl.report.tables import Row
 
 _BLUE, _ORANGE, _GREY = "#2b6cb0", "#dd6b20", "#8a8f98"
 _STYLE = {
@@ -53,17 +53,14 @@ def _svg(axes: Axes) -> str:
 
 
 def ours_against_paper(rows: Sequence[Row]) -> str:
+    """A scatter plot of our figures against the paper's."""
     with _plot(4.2, 4) as axes:
         axes.plot([0, 1], [0, 1], color=_GREY, linewidth=0.8)
         for deviates, label, face in ((False, "as published", _BLUE), (True, "deviating", "none")):
             points = np.array([(x.paper, x.ours) for x in rows if bool(x.deviations) == deviates])
             if len(points):
-                axes.scatter(
-                    *points.T,
-                    label=label,
-                    facecolors=face,
-                    edgecolors=_ORANGE if deviates else _BLUE,
-                )
+                edge = _ORANGE if deviates else _BLUE
+                axes.scatter(*points.T, label=label, facecolors=face, edgecolors=edge)
         axes.set(xlabel="the paper", ylabel="ours", xlim=(0, 1.02), ylim=(0, 1.02))
         axes.legend()
         return _svg(axes)
@@ -86,19 +83,13 @@ def bars(names: Sequence[str], values: Sequence[float], intervals: Array | None,
 
 
 def losses(train: dict[int, float], test: dict[int, float]) -> str:
+    """The training and test loss by iteration."""
     with _plot(3.6, 2.7) as axes:
         stride = math.ceil(len(train) / 500)
-        axes.plot(
-            list(train)[::stride],
-            list(train.values())[::stride],
-            color=_BLUE,
-            linewidth=1,
-            label="train",
-        )
+        iterations, values = list(train)[::stride], list(train.values())[::stride]
+        axes.plot(iterations, values, color=_BLUE, linewidth=1, label="train")
         if test:
-            axes.plot(
-                list(test), list(test.values()), "o-", color=_ORANGE, markersize=3, label="test"
-            )
+            axes.plot([*test], [*test.values()], "o-", color=_ORANGE, markersize=3, label="test")
         axes.set(xlabel="iteration", ylabel="loss", ylim=(0, None))
         axes.legend()
         return _svg(axes)
@@ -137,5 +128,6 @@ def kernels(weights: Array) -> str | None:
 
 
 def thumbnail(record: Array) -> str:
+    """A small JPEG of a stored picture."""
     picture = cv2.resize(record.transpose(1, 2, 0), (96, 96), interpolation=cv2.INTER_AREA)
     return _uri(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes(), "jpeg")

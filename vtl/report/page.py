@@ -18,9 +18,9 @@ from vtl.formats.manifest import find_manifest
 from vtl.formats.records import Key
 from vtl.formats.scores import VideoScores, read_scores
 from vtl.formats.weights import view_weights
-from vtl.paper import claims, diff
 from vtl.report import figures
-from vtl.training.results import Result, collect
+from vtl.report.tables import HEADINGS, Row
+from vtl.training.results import Result
 from vtl.workspace import DatasetFolder
 
 _EXAMPLES = 3
@@ -71,7 +71,7 @@ def _examples(
 
 def _section(result: Result, frames: bool) -> dict[str, Any]:
     folder, plots = result.folder, dict[str, str]()
-    section: dict[str, Any] = {"result": result, "plots": plots, "row": diff.headline_row(result)}
+    section: dict[str, Any] = {"result": result, "plots": plots}
     if folder.log.exists() and (curves := loss_curves(folder.log))[0]:
         plots["Loss"] = figures.losses(*curves)
     if folder.scores.exists():
@@ -102,23 +102,18 @@ def _section(result: Result, frames: bool) -> dict[str, Any]:
     return section
 
 
-def write_report(output: Path, names: Sequence[str] = (), frames: bool = True) -> None:
-    """Of every result, beside the paper's tables; or of the named runs alone."""
-    results = collect()
-    if unknown := [name for name in names if name not in results]:
-        raise VtlError(f"models/{unknown[0]} has no evaluated run")
-    results = {name: results[name] for name in names} or results
-    tables = diff.tables(results)
-    if names:
-        ran = {title: [x for x in rows if x.ours is not None] for title, rows in tables.items()}
-        tables = {title: rows for title, rows in ran.items() if rows}
-    comparable = [
-        x for x in diff.paper_rows(results) if x.difference is not None and "loss" not in x.metric
-    ]
-    overview = (
-        {"Ours against the paper's": figures.ours_against_paper(comparable)} if comparable else {}
-    )
-    if len(videos := [x for x in results.values() if x.headline == "map"]) > 1:
+def write_report(
+    output: Path,
+    results: Sequence[Result],
+    tables: dict[str, list[Row]],
+    claims: Sequence[Sequence[str]] = (),
+    frames: bool = True,
+) -> None:
+    """Write a page with these tables and verdicts, and a section for each result."""
+    rows, overview = [row for table in tables.values() for row in table], {}
+    if comparable := [x for x in rows if x.difference is not None and "loss" not in x.metric]:
+        overview["Ours against the paper's"] = figures.ours_against_paper(comparable)
+    if len(videos := [x for x in results if x.headline == "map"]) > 1:
         means, spreads = (
             np.array([get(x, "map") or 0 for x in videos]) for get in (Result.mean, Result.spread)
         )
@@ -131,9 +126,9 @@ def write_report(output: Path, names: Sequence[str] = (), frames: bool = True) -
     )
     page = environment.get_template("page.html").render(
         tables=tables,
-        headings=diff.HEADINGS,
-        claims=[] if len(names) == 1 else claims.verdicts(results),
+        headings=HEADINGS,
+        claims=claims,
         overview=overview,
-        sections=[_section(result, frames) for result in results.values()],
+        sections=[_section(result, frames) for result in results],
     )
     write_text(output, page)

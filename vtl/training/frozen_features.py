@@ -5,10 +5,8 @@ from contextlib import suppress
 from itertools import takewhile
 from math import prod
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vtl import workspace
 from vtl.engines.interface import Engine, Features
@@ -20,32 +18,36 @@ from vtl.formats.database import Database
 from vtl.formats.deploy import leading_to, with_input
 from vtl.formats.prototxt import Layer, NetFile
 from vtl.formats.text import meaning
-from vtl.formats.weights import Floats
+from vtl.formats.transform import Transform
 from vtl.inference.evaluate import score_records
 from vtl.inference.model import batch_size
 from vtl.system import require_disk
-from vtl.training.packaging import mean_of
-from vtl.training.spec import Job
-from vtl.training.validation import Checked
+from vtl.training.checks import NetSummary
+from vtl.training.spec import RunSpec
 
 _MOST_VALUES = 16_384
 
 
-def may_be_cached(job: Job) -> bool:
-    transform = job.data_layer.message.transform_param
-    first = next((x.message for x in job.net.layers if x.message.type == "Convolution"), None)
+def may_cache_features(spec: RunSpec) -> bool:
+    """Whether the first layers are frozen and see the same pixels in every epoch."""
+    transform = spec.data_layer.message.transform_param
+    first = next((x.message for x in spec.net.layers if x.message.type == "Convolution"), None)
     is_frozen = first and first.param and first.param[0].lr_mult == 0
-    return bool(job.start and is_frozen and not transform.mirror and not transform.crop_size)
+    return bool(
+        spec.starting_weights and is_frozen and not transform.mirror and not transform.crop_size
+    )
 
 
-def _frozen_blob(layers: Sequence[Layer], checked: Checked, copied: Collection[str]) -> str | None:
+def _frozen_blob(
+    layers: Sequence[Layer], summary: NetSummary, copied: Collection[str]
+) -> str | None:
     """The last blob that never changes, and through which alone the rest of the net sees pixels."""
     sources = [layer.message for layer in layers if not layer.message.bottom]
     body = [layer.message for layer in layers if layer.message.bottom]
     labels = set(sources[0].top[1:])
 
     def is_constant(layer: pb.LayerParameter) -> bool:
-        blobs = len(checked.shapes.parameters.get(layer.name, ()))
+        blobs = len(summary.shapes.parameters.get(layer.name, ()))
         if layer.type == "BatchNorm":
             return layer.name in copied and layer.batch_norm_param.use_global_stats
         if blobs:
@@ -53,7 +55,8 @@ def _frozen_blob(layers: Sequence[Layer], checked: Checked, copied: Collection[s
         judges = layer.type.endswith("Loss") or layer.loss_weight or labels & set(layer.bottom)
         return layer.type != "Dropout" and not judges
 
-    for end in range(len(list(takewhile(is_constant, body))) * (len(sources) == 1), 0, -1):
+    constant = len(list(takewhile(is_constant, body))) if len(sources) == 1 else 0
+    for end in range(constant, 0, -1):
         made = {sources[0].top[0], *(top for layer in body[:end] for top in layer.top)}
         needed = made & {bottom for layer in body[end:] for bottom in layer.bottom}
         rewritten = made & {top for layer in body[end:] for top in layer.top}
@@ -61,8 +64,8 @@ def _frozen_blob(layers: Sequence[Layer], checked: Checked, copied: Collection[s
             (blob,) = needed
             frozen = [layer for layer in layers if layer.message.bottom][:end]
             is_alike_in_tests = not any(x.message.include or x.message.exclude for x in frozen)
-            fits = prod(checked.shapes.blobs[blob][1:]) <= _MOST_VALUES
-            learned = {x.message.name for x in frozen} & checked.shapes.parameters.keys()
+            fits = prod(summary.shapes.blobs[blob][1:]) <= _MOST_VALUES
+            learned = {x.message.name for x in frozen} & summary.shapes.parameters.keys()
             all_lead_to_it = learned <= {x.message.name for x in leading_to(layers, [blob])}
             return blob if is_alike_in_tests and fits and all_lead_to_it else None
     return None
@@ -71,11 +74,12 @@ def _frozen_blob(layers: Sequence[Layer], checked: Checked, copied: Collection[s
 def extractor_net(
     net: NetFile, layers: Sequence[Layer], blob: str, shape: Sequence[int]
 ) -> NetFile:
+    """The part of a net that leads from pictures of this shape to `blob`."""
     needed = leading_to(layers, [blob])
     return with_input(net, needed, {needed[0].message.top[0]: (1, *shape)})
 
 
-def stored(
+def feature_file(
     engine: Engine, net: NetFile, blob: str, weights: Path, origin: Path, data: pb.LayerParameter
 ) -> Path:
     """A file of `blob` and the label for each record that `data` reads, made if it is not there.
@@ -85,9 +89,10 @@ def stored(
     database = Database(Path(data.data_param.source))
     file = (database.path / "data.mdb").stat()
     (shape,) = net.input_shapes().values()
-    mean, scale = mean_of(data.transform_param, tuple(shape[1:])), data.transform_param.scale
+    transform = Transform.of(data.transform_param, tuple(shape[1:]))
     facts = [meaning(net.text), blob, fingerprint_file(origin), file.st_size, file.st_mtime_ns]
-    path = workspace.features(fingerprint([*facts, mean.mean((1, 2)).tolist(), scale]))
+    mean = transform.mean.mean((1, 2)).tolist()
+    path = workspace.features(fingerprint([*facts, mean, transform.scale]))
     with suppress(VtlError, FileNotFoundError):
         read_array(path)
         return path
@@ -100,26 +105,26 @@ def stored(
         replacing(path) as scratch,
         scratch.open("wb") as out,
     ):
-
-        def score(pictures: NDArray[Any]) -> Floats:
-            return forward((pictures - mean) * np.float32(scale))
-
         header = {"descr": row.descr, "fortran_order": False, "shape": (len(database),)}
         np.lib.format.write_array_header_1_0(out, header)
-        for _, labels, values in score_records(database, score, batch_size(engine, net)):
+        batches = score_records(
+            database, lambda x: forward(transform.apply(x)), batch_size(engine, net)
+        )
+        for _, labels, values in batches:
             out.write(np.column_stack([np.array(labels, np.float32), values]).tobytes())
     return path
 
 
 def for_training(
-    job: Job, checked: Checked, engine: Engine, weights: Path, copied: Collection[str]
+    spec: RunSpec, summary: NetSummary, engine: Engine, weights: Path, copied: Collection[str]
 ) -> Features | None:
-    if engine.name != "torch" or job.start is None or not may_be_cached(job):
+    """The stored output of the frozen layers, if this run can train from it."""
+    if engine.name != "torch" or spec.starting_weights is None or not may_cache_features(spec):
         return None
-    layers = job.net.in_phase(pb.TRAIN, job.solver.message.train_state)
-    blob = _frozen_blob(layers, checked, copied)
+    layers = spec.net.in_phase(pb.TRAIN, spec.solver.message.train_state)
+    blob = _frozen_blob(layers, summary, copied)
     if blob is None:
         return None
-    net = extractor_net(job.net, layers, blob, checked.record_shape)
-    path = stored(engine, net, blob, weights, job.start, job.data_layer.message)
-    return Features(blob, checked.record_shape, path)
+    net = extractor_net(spec.net, layers, blob, summary.record_shape)
+    path = feature_file(engine, net, blob, weights, spec.starting_weights, spec.data_layer.message)
+    return Features(blob, summary.record_shape, path)

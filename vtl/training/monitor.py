@@ -10,13 +10,14 @@ from vtl.console import Progress, say
 from vtl.errors import VtlError
 from vtl.formats import log
 from vtl.training.snapshots import Snapshots
-from vtl.training.spec import Job
+from vtl.training.spec import RunSpec
 
 _SATURATED_LOSS = 87.3365  # -log of the smallest float, where Caffe's softmax loss sticks
 
 
-def diverged(job: Job, symptom: str) -> VtlError:
-    return job.solver.error("base_lr", f"may be too high: training diverged ({symptom})")
+def diverged(spec: RunSpec, symptom: str) -> VtlError:
+    """The error for a run whose numbers have blown up."""
+    return spec.solver.error("base_lr", f"may be too high: training diverged ({symptom})")
 
 
 @contextmanager
@@ -30,9 +31,8 @@ def stop_requests() -> Iterator[threading.Event]:
         stop.set()
         say("Stopping after this iteration, with a snapshot")
 
-    signals = (signal.SIGINT, signal.SIGTERM) * (
-        threading.current_thread() is threading.main_thread()
-    )
+    is_main = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if is_main else ()
     before = {number: signal.signal(number, request) for number in signals}
     try:
         yield stop
@@ -42,12 +42,12 @@ def stop_requests() -> Iterator[threading.Event]:
 
 
 @contextmanager
-def watching(job: Job, snapshots: Snapshots, first: int) -> Iterator[Callable[[str], None]]:
+def watching(spec: RunSpec, snapshots: Snapshots, first: int) -> Iterator[Callable[[str], None]]:
     """Yield what an engine calls with each line of its log."""
-    total = job.solver.message.max_iter
+    total = spec.solver.message.max_iter
     with (
-        job.folder.log.open("a", buffering=1) as file,
-        Progress(job.name, total, "iterations", first) as progress,
+        spec.folder.log.open("a", buffering=1) as file,
+        Progress(spec.name, total, "iterations", first) as progress,
     ):
         iteration = first
 
@@ -57,11 +57,11 @@ def watching(job: Job, snapshots: Snapshots, first: int) -> Iterator[Callable[[s
             if found := log.LOSS.search(line):
                 iteration, loss = int(found[1]), float(found[2])
                 if not math.isfinite(loss):
-                    raise diverged(job, f"loss {loss} at iteration {iteration}")
+                    raise diverged(spec, f"loss {loss} at iteration {iteration}")
                 progress.reach(iteration, f"loss {loss:.3f}")
             elif found := log.TRAIN_OUTPUT.search(line):
                 if abs(float(found[1]) - _SATURATED_LOSS) < 1e-3:
-                    raise diverged(job, f"loss {found[1]} at iteration {iteration}")
+                    raise diverged(spec, f"loss {found[1]} at iteration {iteration}")
             elif log.SNAPSHOT.search(line):
                 snapshots.tidy()
 

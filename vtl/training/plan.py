@@ -13,11 +13,12 @@ from vtl.formats.prototxt import read_net
 from vtl.formats.run import find_run
 from vtl.formats.weights import shapes_of, view_weights
 from vtl.system import cores
-from vtl.training import frozen_features, starting_weights, validation
-from vtl.training.spec import Job, Request, load_job
-from vtl.training.validation import Checked
+from vtl.training import checks, frozen_features, starting_weights
+from vtl.training.checks import NetSummary
+from vtl.training.loading import load_spec
+from vtl.training.spec import RunOptions, RunSpec
+from vtl.zoo.data_size import datasets_of, missing_data
 from vtl.zoo.generate import is_edited
-from vtl.zoo.sizing import missing_data
 
 # Rough sustained rates, good for telling minutes from days: per core, or per GPU.
 _MULTIPLICATIONS_PER_SECOND = {
@@ -30,79 +31,87 @@ _MULTIPLICATIONS_PER_SECOND = {
 
 @dataclass
 class Step:
-    job: Job
+    """One run of a plan, and how much of it is left to do."""
+
+    spec: RunSpec
     state: Literal["new", "changed", "resume", "done"]
     changed: list[str]
-    checked: Checked | None = None
+    summary: NetSummary | None = None
 
 
-def status(job: Job, as_source: bool = False) -> Step:
+def status(spec: RunSpec, as_source: bool = False) -> Step:
     """A finished model serves as a source whatever options it was trained with."""
-    run = find_run(job.folder)
+    run = find_run(spec.folder)
     if run is None:
-        return Step(job, "new", [])
-    now = job.inputs()
-    done = run.done and job.folder.weights.exists()
+        return Step(spec, "new", [])
+    now = spec.inputs()
+    done = run.done and spec.folder.weights.exists()
     compared = (
         now.keys() & {"train_val", "solver", "data", "mean"} if as_source and done else now.keys()
     )
     changed = sorted(key for key in compared if now[key] != run.inputs.get(key))
-    if changed or job.request.restart:
-        return Step(job, "changed", changed)
+    if changed or spec.options.restart:
+        return Step(spec, "changed", changed)
     if done:
         try:
-            view_weights(job.folder.weights)
+            view_weights(spec.folder.weights)
         except VtlError as error:
             raise VtlError(f"{error}; delete it, and training goes on from its snapshot") from None
-    return Step(job, "done" if done else "resume", [])
+    return Step(spec, "done" if done else "resume", [])
 
 
-def needs_mixing(job: Job) -> bool:
-    present = find_manifest(job.data) if job.mixed_from else None
-    return bool(
-        job.mixed_from
-        and job.manifest
-        and (not present or present.built_from != job.manifest.built_from)
-    )
+def _needs_mixing(spec: RunSpec) -> bool:
+    if not (spec.mixed_from and spec.manifest):
+        return False
+    present = find_manifest(spec.data)
+    return not present or present.built_from != spec.manifest.built_from
 
 
-def estimated_seconds(engine: str, on_gpu: bool, multiplications: float, records: float) -> float:
-    rate = _MULTIPLICATIONS_PER_SECOND[engine, on_gpu] * (1 if on_gpu else cores())
+def estimated_seconds(engine: Engine, multiplications: float, records: float) -> float:
+    """A rough training time, from the multiplications that one record takes."""
+    rate = _MULTIPLICATIONS_PER_SECOND[engine.name, bool(engine.gpu)]
+    rate *= 1 if engine.gpu else cores()
     return 3 * multiplications * records / rate  # one pass forward and two back
 
 
-def _multiplications(job: Job, checked: Checked) -> float:
+def _multiplications(spec: RunSpec, summary: NetSummary) -> float:
     total = 0.0
-    for layer in job.net.message.layer:
-        if layer.name in checked.shapes.parameters and layer.type in (
-            "Convolution",
-            "InnerProduct",
-        ):
-            each = math.prod(checked.shapes.parameters[layer.name][0])
-            is_frozen = bool(layer.param) and not any(spec.lr_mult for spec in layer.param)
-            total += (
-                each * math.prod(checked.shapes.blobs[layer.top[0]][2:]) / (3 if is_frozen else 1)
-            )
+    for layer in spec.net.message.layer:
+        blobs = summary.shapes.parameters.get(layer.name)
+        if blobs and layer.type in ("Convolution", "InnerProduct"):
+            count = math.prod(blobs[0]) * math.prod(summary.shapes.blobs[layer.top[0]][2:])
+            is_frozen = bool(layer.param) and not any(param.lr_mult for param in layer.param)
+            total += count / 3 if is_frozen else count
     return total
 
 
-def seconds_for(step: Step, engine: Engine) -> float:
-    if step.checked is None:
+def _seconds_for(step: Step, engine: Engine) -> float:
+    if step.summary is None:
         return 0.0
-    records: float = step.job.solver.message.max_iter * step.job.batch
-    if engine.name == "torch" and frozen_features.may_be_cached(step.job):
-        records = min(records, step.checked.records)
-    return estimated_seconds(
-        engine.name, bool(engine.gpu), _multiplications(step.job, step.checked), records
-    )
+    records: float = step.spec.solver.message.max_iter * step.spec.batch
+    if engine.name == "torch" and frozen_features.may_cache_features(step.spec):
+        records = min(records, step.summary.records)
+    return estimated_seconds(engine, _multiplications(step.spec, step.summary), records)
 
 
-def make_plan(job: Job, engine: Engine) -> list[Step]:
-    """The pre-training that is still to do, if any, and then the job itself."""
-    steps = [status(job)]
-    if job.pretraining:
-        inherited = Request(precision=job.request.precision, compile=job.request.compile)
-        source = status(load_job(job.pretraining.name, inherited), as_source=True)
+def _missing_datasets(spec: RunSpec) -> dict[tuple[str, int], str]:
+    """The kind of each dataset that must be prepared first, by name and size."""
+    needed = {}
+    if mixture := spec.mixture:
+        needed[mixture.videos, mixture.size] = "videos"
+        if not spec.manifest:
+            needed[mixture.images, mixture.size] = "images"
+    elif spec.experiment and spec.data == spec.experiment.train_data:
+        needed = datasets_of(spec.experiment)
+    return {key: x for key, x in needed.items() if not workspace.dataset(*key).manifest.exists()}
+
+
+def make_plan(spec: RunSpec, engine: Engine) -> list[Step]:
+    """The pre-training that is still to do, if any, and then the run itself."""
+    steps = [status(spec)]
+    if spec.pretraining:
+        inherited = RunOptions(precision=spec.options.precision, compile=spec.options.compile)
+        source = status(load_spec(spec.pretraining.name, inherited), as_source=True)
         # A finished model stands even if the one it came from has since been deleted.
         if source.state != "done" and (steps[0].state, source.state) != ("done", "new"):
             if steps[0].state != "new":
@@ -110,46 +119,47 @@ def make_plan(job: Job, engine: Engine) -> list[Step]:
             steps.insert(0, source)
     todo = [step for step in steps if step.state != "done"]
     for step in todo:
-        engine.check(step.job.net, step.job.solver)
-        if is_edited(deploy := workspace.prototxt(step.job.name).deploy):
+        engine.check(step.spec.net, step.spec.solver)
+        if is_edited(deploy := workspace.prototxt(step.spec.name).deploy):
             engine.check(read_net(deploy))
-    if missing := {key: kind for x in todo for key, kind in x.job.missing_datasets().items()}:
+    if missing := {key: kind for x in todo for key, kind in _missing_datasets(x.spec).items()}:
         error = missing_data(missing)
-        if len(steps) > 1 and steps[0].job.missing_datasets():
+        if len(steps) > 1 and _missing_datasets(steps[0].spec):
             error.args = (f"{error}\nWith --weights FILE, no pre-training is needed.",)
         raise error
     source_shapes = None
     for step in todo:
-        step.checked = validation.validate(step.job, engine)
-        given = source_shapes or shapes_of(starting_weights.read_start(step.job))
-        starting_weights.layers_to_copy(step.job, step.checked, given)
-        source_shapes = step.checked.shapes.parameters
+        step.summary = checks.check_run(step.spec, engine)
+        given = source_shapes or shapes_of(starting_weights.read_start(step.spec))
+        starting_weights.layers_to_copy(step.spec, step.summary, given)
+        source_shapes = step.summary.shapes.parameters
     return steps
 
 
 def describe(steps: list[Step], engine: Engine) -> list[str]:
+    """The plan in words, a line for each thing that will happen."""
     lines = []
     for step in steps:
-        job, checked = step.job, step.checked
-        if checked is None:
-            lines.append(f"{job.name} is done already; --restart trains it anew")
+        spec, summary = step.spec, step.summary
+        if summary is None:
+            lines.append(f"{spec.name} is done already; --restart trains it anew")
             continue
-        if needs_mixing(job):
-            lines.append(f"mix {job.data.path}")
-        iterations = job.solver.message.max_iter
-        epochs = round(iterations * job.batch / checked.records, 3)
+        if _needs_mixing(spec):
+            lines.append(f"mix {spec.data.path}")
+        iterations = spec.solver.message.max_iter
+        epochs = round(iterations * spec.batch / summary.records, 3)
         verb = "resume" if step.state == "resume" else "train" if step is steps[-1] else "pre-train"
         lines.append(
-            f"{verb} {job.name} from {job.start or 'random weights'}: "
-            f"{iterations:,} iteration{'s' * (iterations > 1)}, "
-            f"{epochs:g} epochs of {checked.records:,} records, "
-            f"roughly {duration(seconds_for(step, engine))}"
+            f"{verb} {spec.name} from {spec.starting_weights or 'random weights'}: "
+            f"{iterations:,} {'iteration' if iterations == 1 else 'iterations'}, "
+            f"{epochs:g} epochs of {summary.records:,} records, "
+            f"roughly {duration(_seconds_for(step, engine))}"
         )
         if step is not steps[-1]:
             lines.append("  (--weights FILE starts from a model that you have, and skips this)")
         if step.state == "changed":
             cause = f"changed: {', '.join(step.changed)}; " if step.changed else ""
-            lines.append(f"  ({cause}the old run is kept in {job.folder.previous})")
-        if job.test_data:
-            lines.append(f"evaluate {job.name} on {job.test_data.path}")
+            lines.append(f"  ({cause}the old run is kept in {spec.folder.previous})")
+        if spec.test_data:
+            lines.append(f"evaluate {spec.name} on {spec.test_data.path}")
     return lines

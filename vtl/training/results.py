@@ -18,6 +18,8 @@ from vtl.workspace import DatasetFolder, ModelFolder
 
 @dataclass
 class Result:
+    """A finished run's metrics, over all its seeds."""
+
     name: str
     folder: ModelFolder
     run: Run
@@ -26,21 +28,26 @@ class Result:
     deviations: list[str]
 
     def values(self, metric: str, epoch: int | None = None) -> list[float]:
+        """Each seed's value of a metric, at the end or after an earlier epoch."""
         found = (x.get("epochs", {}).get(str(epoch), {}) if epoch else x for x in self.seeds)
         return [metrics[metric] for metrics in found if metric in metrics]
 
     def mean(self, metric: str, epoch: int | None = None) -> float | None:
+        """The mean over seeds."""
         return statistics.fmean(values) if (values := self.values(metric, epoch)) else None
 
     def spread(self, metric: str, epoch: int | None = None) -> float | None:
+        """The standard deviation over seeds, if there are several."""
         return statistics.stdev(values) if len(values := self.values(metric, epoch)) > 1 else None
 
     @property
     def headline(self) -> str:
+        """The metric that stands for the run: MAP for videos, top-1 for images."""
         return "map" if "videos" in self.seeds[0] else "top1"
 
     @property
     def tested_on(self) -> str:
+        """The size of the test set, in words."""
         unit = "videos" if "videos" in self.seeds[0] else "images"
         return f"{self.seeds[0][unit]:,} {unit}"
 
@@ -74,6 +81,7 @@ def _outdated(
 
 
 def collect() -> dict[str, Result]:
+    """The result of every evaluated run in the workspace, by name."""
     results, manifest_in = {}, cache(find_manifest)
     for model in workspace.models():
         runs = [(folder, run) for folder, run in finished_runs(model) if folder.metrics.exists()]

@@ -7,20 +7,21 @@ from vtl.engines.interface import Shape
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.weights import Weights, fits, shapes_of, view_weights
-from vtl.training.spec import Job
-from vtl.training.validation import Checked
+from vtl.training.checks import NetSummary
+from vtl.training.spec import RunSpec
 from vtl.zoo import published
 
 
-def read_start(job: Job) -> Weights:
-    if job.start is None:
+def read_start(spec: RunSpec) -> Weights:
+    """Read the starting weights, downloading a published backbone if need be."""
+    start = spec.starting_weights
+    if start is None:
         return {}
-    if job.backbone:
-        published.published_weights(job.backbone)
-    if job.start.suffix == ".safetensors" and job.start.is_file():
-        default = Job(job.name, job.solver, job.net, experiment=job.experiment).backbone
-        return published.convert(default or "", job.start)
-    return view_weights(job.start)
+    if spec.backbone and not spec.options.weights:
+        published.published_weights(spec.backbone)
+    if start.suffix == ".safetensors" and start.is_file():
+        return published.convert(spec.backbone or "", start)
+    return view_weights(start)
 
 
 def _is_frozen_at_random(layer: pb.LayerParameter) -> bool:
@@ -34,17 +35,19 @@ def _is_frozen_at_random(layer: pb.LayerParameter) -> bool:
     )
 
 
-def layers_to_copy(job: Job, checked: Checked, source: Mapping[str, Sequence[Shape]]) -> list[str]:
+def layers_to_copy(
+    spec: RunSpec, summary: NetSummary, source: Mapping[str, Sequence[Shape]]
+) -> list[str]:
     """Every layer but the new classifier and those of --reinit, or an error that names it."""
-    wanted, start = checked.shapes.parameters, job.start or Path()
-    if unknown := [name for name in job.request.reinit if name not in wanted]:
-        raise VtlError(f"{job.net.path}: --reinit {unknown[0]}: no layer of that name has weights")
+    wanted, start = summary.shapes.parameters, spec.starting_weights or Path()
+    if unknown := [name for name in spec.options.reinit if name not in wanted]:
+        raise VtlError(f"{spec.net.path}: --reinit {unknown[0]}: no layer of that name has weights")
     copied = []
-    for layer in job.net.in_phase(pb.TRAIN, job.solver.message.train_state):
+    for layer in spec.net.in_phase(pb.TRAIN, spec.solver.message.train_state):
         name = layer.message.name
         if name not in wanted:
             continue
-        is_new = name in job.request.reinit or (name == checked.classifier and name not in source)
+        is_new = name in spec.options.reinit or (name == summary.classifier and name not in source)
         if is_new or not source:
             if _is_frozen_at_random(layer.message):
                 raise layer.error("is frozen (lr_mult: 0) and would stay random; give it --weights")
@@ -58,14 +61,14 @@ def layers_to_copy(job: Job, checked: Checked, source: Mapping[str, Sequence[Sha
         else:
             copied.append(name)
     if source and not copied:
-        raise VtlError(f"{start}: none of its layers would be used by {job.net.path}")
+        raise VtlError(f"{start}: none of its layers would be used by {spec.net.path}")
     return copied
 
 
-def copied_weights(job: Job, checked: Checked) -> Weights:
+def copied_weights(spec: RunSpec, summary: NetSummary) -> Weights:
     """In the net's own shapes, which an old file pads to four axes."""
-    source, wanted = read_start(job), checked.shapes.parameters
+    source, wanted = read_start(spec), summary.shapes.parameters
     return {
         name: [blob.reshape(shape) for blob, shape in zip(source[name], wanted[name], strict=True)]
-        for name in layers_to_copy(job, checked, shapes_of(source))
+        for name in layers_to_copy(spec, summary, shapes_of(source))
     }

@@ -6,6 +6,8 @@ from vtl.errors import VtlError
 
 
 class Conv(NamedTuple):
+    """One convolution, with the pooling and normalisation that follow it."""
+
     kernels: int
     size: int
     stride: int = 1
@@ -61,6 +63,7 @@ NETS = (*dict.fromkeys(net for net, _ in PLAIN_NETS), *BACKBONES)
 
 
 def crop_size(net: str, size: int) -> int:
+    """The side that a net crops from pictures of this size, if it takes that size."""
     if net in BACKBONES:
         if size < 64:
             raise VtlError(f"{net} needs pictures of size 64 or more, not {size}")

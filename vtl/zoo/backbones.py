@@ -26,6 +26,8 @@ def _pair(key: str) -> Origin:
 
 
 def resnet(net: Builder, name: str, learn_statistics: bool) -> None:
+    """Append ResNet-18 or ResNet-50, up to the blob `features`."""
+
     def conv_bn(conv: str, norm: str, kernels: int, size: int, stride: int = 1) -> str:
         convert = _for_bgr_pixels if conv == "conv1" else np.asarray
         net.conv(
@@ -131,6 +133,7 @@ def _pointwise(key: str, gain: str | None = None) -> Origin:
 
 
 def convnext(net: Builder) -> None:
+    """Append ConvNeXt-T, up to the blob `features`."""
     net.comment(
         "Caffe has neither LayerNorm nor GELU. Each *_norm is a mean, a subtraction, an LRN over\n"
         "all channels and a Scale; each *_gelu is x times a sigmoid of a fitted curve."

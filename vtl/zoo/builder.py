@@ -1,8 +1,10 @@
 """A few helpers that let a net be written the way a paper describes it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from google.protobuf.message import Message
 from numpy.typing import NDArray
 
 from vtl.formats import caffe_pb2 as pb
@@ -14,10 +16,12 @@ Origin = Callable[[Published], Sequence[NDArray[Any]]]
 
 
 def gaussian(std: float) -> pb.FillerParameter:
+    """A filler that draws from a normal distribution."""
     return pb.FillerParameter(type="gaussian", std=std)
 
 
 def constant(value: float) -> pb.FillerParameter:
+    """A filler that sets one value."""
     return pb.FillerParameter(type="constant", value=value)
 
 
@@ -40,6 +44,7 @@ class Builder:
         self._parts: list[str | pb.LayerParameter] = []
 
     def comment(self, text: str) -> None:
+        """Append a comment, after an empty line."""
         self._parts.append("\n" + "\n".join(f"# {line}" for line in text.splitlines()))
 
     def add(
@@ -51,6 +56,7 @@ class Builder:
         origin: Origin | None = None,
         **fields: Any,
     ) -> str:
+        """Append a layer of any type, and return its top."""
         fields.setdefault("bottom", [self.top])
         fields.setdefault("top", [self.top if in_place else name])
         self._parts.append(pb.LayerParameter(name=name, type=kind, **fields))
@@ -58,6 +64,13 @@ class Builder:
         if origin:
             self.origins[name] = origin
         return self.top
+
+    def data(self, phase: str, source: Path, batch: int, transform: Message) -> None:
+        """Append a Data layer that reads an LMDB in one phase."""
+        reading = pb.DataParameter(source=str(source), batch_size=batch, backend="LMDB")
+        settings: dict[str, Any] = {"transform_param": transform, "data_param": reading}
+        tops = ["data", "label"]
+        self.add("data", "Data", bottom=[], top=tops, include=[{"phase": phase}], **settings)
 
     def conv(
         self,
@@ -73,11 +86,12 @@ class Builder:
         fixed: bool = False,
         origin: Origin | None = None,
     ) -> str:
+        """Append a convolution. With `bias=None` it has no bias."""
         settings = pb.ConvolutionParameter(
             num_output=kernels,
             kernel_size=[size],
-            stride=[stride] * (stride != 1),
-            pad=[pad] * (pad != 0),
+            stride=[stride] if stride != 1 else [],
+            pad=[pad] if pad else [],
             group=groups if groups != 1 else None,
             weight_filler=filler or pb.FillerParameter(type="msra"),
             bias_filler=None if bias is None else constant(bias),
@@ -92,18 +106,22 @@ class Builder:
         return self.add(name, "Convolution", param=param, convolution_param=settings, origin=origin)
 
     def max_pool(self, name: str, size: int, pad: int = 0) -> str:
+        """Append a max pooling of stride 2."""
         self.side = -(-(self.side + 2 * pad - size) // 2) + 1  # Caffe rounds up
         settings = pb.PoolingParameter(pool="MAX", kernel_size=size, stride=2, pad=pad or None)
         return self.add(name, "Pooling", pooling_param=settings)
 
     def global_pool(self, name: str) -> str:
+        """Append an average over the whole picture."""
         self.side = 1
         return self.add(name, "Pooling", pooling_param={"pool": "AVE", "global_pooling": True})
 
     def relu(self, name: str) -> str:
+        """Append a ReLU, in place."""
         return self.add(name, "ReLU", in_place=True)
 
     def affine(self, name: str, origin: Origin, in_place: bool = True) -> str:
+        """Append a learned scale and bias for each channel."""
         self.parameters += 2 * self.channels
         param = [pb.ParamSpec(lr_mult=self.conv_rate, decay_mult=0)] * 2
         return self.add(
@@ -116,6 +134,7 @@ class Builder:
         )
 
     def dense(self, name: str, units: int, std: float, bias: float, rate: float = 1) -> str:
+        """Append a fully connected layer."""
         weights = units * self.channels * self.side**2
         self.channels, self.side = units, 1
         self.parameters += weights + units
@@ -127,7 +146,9 @@ class Builder:
 
     @property
     def shape(self) -> str:
+        """The shape of the last top, as CxHxW."""
         return f"{self.channels}x{self.side}x{self.side}"
 
     def text(self) -> str:
+        """The net so far, as prototxt."""
         return "\n".join(x if isinstance(x, str) else render_layer(x) for x in self._parts) + "\n"

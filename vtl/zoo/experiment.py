@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from vtl import workspace
 from vtl.errors import VtlError
@@ -16,6 +17,8 @@ _NAME = re.compile(
 
 @dataclass(frozen=True)
 class Experiment:
+    """A net, the data that it trains on, and where it starts."""
+
     dataset: str
     net: str
     init: str | None = None
@@ -26,6 +29,7 @@ class Experiment:
 
     @property
     def name(self) -> str:
+        """The name that `parse` reads back."""
         parts = [self.dataset, self.net]
         parts += [self.init, self.policy] if self.init else []
         parts += ["plus", self.plus] if self.plus else []
@@ -34,6 +38,7 @@ class Experiment:
 
     @property
     def from_scratch(self) -> bool:
+        """Whether it starts from random weights."""
         return self.init in (None, "random")
 
     @property
@@ -44,12 +49,29 @@ class Experiment:
         return Experiment(self.init, self.net, size=self.size)
 
     @property
+    def starting_weights(self) -> Path | None:
+        """The file that this experiment starts from, or None for random weights."""
+        if self.source:
+            return workspace.model(self.source.name).weights
+        return None if self.from_scratch else workspace.backbone_weights(self.net)
+
+    @property
+    def description(self) -> str:
+        """The experiment in one sentence."""
+        start = "random weights" if self.from_scratch else "published weights"
+        data = f"{self.dataset} mixed with {self.plus}" if self.plus else self.dataset
+        layers = "only the fully connected" if self.policy == "fc" else "all"
+        source = self.source.name if self.source else start
+        return f"{self.net} on {data}, from {source}; {layers} layers learn."
+
+    @property
     def classifier(self) -> str:
         """Named after its labels, so that Caffe copies every layer but this one."""
         return f"fc8_{self.dataset}" + (f"_plus_{self.plus}" if self.plus else "")
 
     @property
     def fc7(self) -> int:
+        """The width of fc7, which the paper sets by the image corpus."""
         if self.net == "caffenet":
             return 4096
         corpus = self.source.dataset if self.source else self.plus or self.dataset
@@ -57,14 +79,17 @@ class Experiment:
 
     @property
     def train_data(self) -> workspace.DatasetFolder:
+        """The dataset that it trains on, mixed if it mixes."""
         return workspace.dataset(self.dataset, self.size, self.plus)
 
     @property
     def test_data(self) -> workspace.DatasetFolder:
+        """The dataset that it is scored on."""
         return workspace.dataset(self.dataset, self.size)
 
 
 def parse(name: str) -> Experiment:
+    """Read an experiment's name, or say what is wrong with it."""
     match = _NAME.fullmatch(name)
     if not match:
         raise VtlError(
@@ -87,6 +112,7 @@ def parse(name: str) -> Experiment:
 
 
 def try_parse(name: str) -> Experiment | None:
+    """Read a name that may not be an experiment's."""
     try:
         return parse(name)
     except VtlError:

@@ -1,114 +1,85 @@
-"""Writing an experiment's three prototxt files, without ever losing a hand edit."""
+"""Writing a recipe's three prototxt files, without ever losing a hand edit."""
 
-import re
 from pathlib import Path
-from typing import NamedTuple
 
 from vtl import workspace
 from vtl.errors import VtlError
-from vtl.files import write_text
+from vtl.files import read_json, write_json, write_text
 from vtl.formats.deploy import deploy_text
 from vtl.formats.prototxt import parse_net
 from vtl.formats.text import read_prototxt, stamped, written_by
-from vtl.zoo import paper, solvers
-from vtl.zoo.architectures import crop_size
 from vtl.zoo.experiment import Experiment
 from vtl.zoo.nets import train_val
-from vtl.zoo.sizing import Sizing, size_up
+from vtl.zoo.recipe import Length, Recipe, recipe_for
+from vtl.zoo.solvers import solver_text
 
 
-class Options(NamedTuple):
-    epochs: float | None = None
-    batch: int | None = None
-
-    def command(self, name: str) -> str:
-        given = (f" --{key} {value:g}" for key, value in self._asdict().items() if value)
-        return f"vtl generate {name}{''.join(given)}"
-
-    @classmethod
-    def of_command(cls, command: str) -> "Options":
-        given = dict(re.findall(r"--(epochs|batch) (\S+)", command))
-        return cls(float(given.get("epochs", 0)) or None, int(given.get("batch", 0)) or None)
-
-
-def describe(experiment: Experiment) -> str:
-    start = {None: "random weights", "random": "random weights", "pretrained": "published weights"}
-    source = experiment.source.name if experiment.source else start[experiment.init]
-    data = experiment.dataset + (f" mixed with {experiment.plus}" if experiment.plus else "")
-    learns = (
-        "only the fully connected layers learn" if experiment.policy == "fc" else "all layers learn"
+def render(recipe: Recipe, command: str) -> dict[Path, str]:
+    """The text of each file, stamped with the command that asked for it."""
+    files, data = workspace.prototxt(recipe.name), recipe.data_size
+    notes = "".join(f"# {note}\n" for note in recipe.notes)
+    net = f'{notes}name: "{recipe.name}"\n{train_val(recipe).text()}'
+    side, video_units = (
+        recipe.crop or recipe.size,
+        data.scored_units if data.image_classes else None,
     )
-    return f"{experiment.net} on {data}, from {source}; {learns}."
-
-
-def starting_weights(experiment: Experiment) -> Path | None:
-    if experiment.source:
-        return workspace.model(experiment.source.name).weights
-    return None if experiment.from_scratch else workspace.backbone_weights(experiment.net)
-
-
-def with_deploy(
-    name: str, net: str, solver: str, side: int, sizing: Sizing, command: str
-) -> dict[Path, str]:
-    files = workspace.prototxt(name)
-    video_units = sizing.scored_units if sizing.image_classes else None
     deploy = deploy_text(parse_net(net, files.train_val), (3, side, side), video_units)
-    note = "# Unless you edit this file, scoring follows train_val.prototxt by itself.\n"
-    texts = {files.train_val: net, files.deploy: note + deploy, files.solver: solver}
+    hint = "# Unless you edit this file, scoring follows train_val.prototxt by itself.\n"
+    solver = notes + solver_text(recipe)
+    texts = {files.train_val: net, files.deploy: hint + deploy, files.solver: solver}
     return {path: stamped(text, command) for path, text in texts.items()}
 
 
-def render(experiment: Experiment, options: Options) -> dict[Path, str]:
-    """The paper's experiments are sized for its data, unless an option asks for something else."""
-    sizing = size_up(experiment, experiment in paper.EXPERIMENTS and options == Options())
-    batch = options.batch or solvers.default_batch(experiment)
-    header = f"# {describe(experiment)}\n"
-    if figure := paper.headline(experiment):
-        header += f"# The paper's Table {figure.table} gives {figure.metric} {figure.value}.\n"
-    net = f'{header}name: "{experiment.name}"\n{train_val(experiment, sizing, batch).text()}'
-    start = starting_weights(experiment)
-    plan = solvers.schedule(experiment, sizing, batch, options.epochs)
-    solver = solvers.solver_text(experiment.name, start, plan, sizing, batch)
-    side = crop_size(experiment.net, experiment.size)
-    return with_deploy(experiment.name, net, solver, side, sizing, options.command(experiment.name))
+def _command(experiment: Experiment, length: Length) -> str:
+    given = (f" --{key} {value:g}" for key, value in length._asdict().items() if value)
+    return f"vtl generate {experiment.name}{''.join(given)}"
+
+
+def render_experiment(experiment: Experiment, length: Length) -> dict[Path, str]:
+    """The text of each of an experiment's files."""
+    return render(recipe_for(experiment, length), _command(experiment, length))
 
 
 def is_edited(path: Path) -> bool:
+    """Whether the file is there and is no longer as it was generated."""
     try:
         return path.exists() and written_by(read_prototxt(path)) is None
     except VtlError:
         return True
 
 
-def refuse_to_overwrite(paths: list[Path]) -> None:
-    if edited := [str(path) for path in paths if is_edited(path)]:
+def refuse_to_overwrite(names: list[str]) -> None:
+    """Raise if any prototxt of these runs was edited by hand."""
+    if edited := [str(x) for name in names for x in workspace.prototxt(name).files if is_edited(x)]:
         raise VtlError(f"{', '.join(edited)}: edited by hand; --force overwrites your edits")
 
 
 def write_files(texts: dict[Path, str], force: bool = False) -> None:
-    if not force:
-        refuse_to_overwrite(list(texts))
+    """Write the files that differ. One that was edited by hand stays, unless `force` is set."""
     for path, text in texts.items():
-        if not path.exists() or path.read_bytes() != text.encode():
+        if not path.exists() or (
+            path.read_bytes() != text.encode() and (force or not is_edited(path))
+        ):
             write_text(path, text)
+
+
+def generate(experiment: Experiment, length: Length, force: bool = False) -> None:
+    """Write an experiment's files, and remember their length for when its data changes."""
+    write_files(render_experiment(experiment, length), force)
+    record = workspace.prototxt(experiment.name).length
+    if length == Length():
+        record.unlink(missing_ok=True)
+    else:
+        write_json(record, length._asdict())
 
 
 def refresh(experiment: Experiment) -> None:
     """Write what is missing, and resize untouched files that were sized from a manifest."""
     files = workspace.prototxt(experiment.name)
-    paths = (files.solver, files.train_val, files.deploy)
-    commands = [written_by(read_prototxt(path)) for path in paths if path.exists()]
-    options = Options.of_command(next(filter(None, commands), ""))
-    has_data = experiment.test_data.manifest.exists()
-    if len(commands) == len(paths) and not has_data:
-        return
+    length = Length(**read_json(files.length)) if files.length.exists() else Length()
+    commands = {written_by(read_prototxt(path)) for path in files.files if path.exists()}
     # Beside an edited file, a changed one could surprise: it is the user's set now.
-    resize = all(commands) and has_data
-    texts = render(experiment, options) if resize or len(commands) < len(paths) else {}
-    write_files({path: text for path, text in texts.items() if resize or not path.exists()})
-
-
-def published_length(experiment: Experiment) -> int:
-    """How many records one of the paper's experiments sees in all."""
-    batch = solvers.default_batch(experiment)
-    return batch * solvers.schedule(experiment, size_up(experiment, True), batch, None).iterations
+    resize = commands <= {_command(experiment, length)} and experiment.test_data.manifest.exists()
+    if resize or not all(path.exists() for path in files.files):
+        texts = render_experiment(experiment, length)
+        write_files({path: text for path, text in texts.items() if resize or not path.exists()})

@@ -3,7 +3,7 @@
 from vtl import workspace
 from vtl.zoo import paper
 from vtl.zoo.nets import train_val
-from vtl.zoo.sizing import size_up
+from vtl.zoo.recipe import Length, recipe_for
 
 _INTRODUCTION = """\
 # Model zoo
@@ -18,23 +18,17 @@ in `models/NAME/`.
 
 
 def zoo_page() -> str:
+    """The page, as Markdown."""
     rows = []
     for experiment in paper.EXPERIMENTS:
-        net = train_val(experiment, size_up(experiment, as_published=True), batch=256)
+        net = train_val(recipe_for(experiment, Length()))
         figure = paper.headline(experiment)
         result = (
             f"{figure.metric} {figure.value} (Table {figure.table})" if figure else "none given"
         )
         files = workspace.prototxt(experiment.name)
-        links = [f"[{x.stem}](../{x})" for x in (files.train_val, files.deploy, files.solver)]
+        links = [f"[{x.stem}](../{x})" for x in files.files]
         size = f"{net.parameters / 1e6:.1f}M"
-        cells = [
-            f"`{experiment.name}`",
-            experiment.net,
-            experiment.size,
-            size,
-            result,
-            " ".join(links),
-        ]
-        rows.append(f"| {' | '.join(map(str, cells))} |\n")
+        cells = [f"`{experiment.name}`", experiment.net, experiment.size, size, result]
+        rows.append(f"| {' | '.join(map(str, cells))} | {' '.join(links)} |\n")
     return _INTRODUCTION + "".join(rows)

@@ -7,6 +7,8 @@ from vtl.zoo.experiment import Experiment
 
 
 class Dataset(NamedTuple):
+    """One of the paper's datasets: its size, and the options that prepare it."""
+
     kind: str
     classes: int
     train_records: int
@@ -29,6 +31,8 @@ DATASETS = {
 
 
 class Figure(NamedTuple):
+    """One number in the paper's tables."""
+
     table: str
     experiment: Experiment
     metric: str
@@ -118,6 +122,9 @@ def earlier_epochs(experiment: Experiment) -> list[int]:
 
 
 def prepare_command(name: str, kind: str, size: int) -> str:
-    options = [DATASETS[name].prepare if name in DATASETS else "", f"--size {size}" * (size != 256)]
+    """The command that prepares a missing dataset."""
+    options = [DATASETS[name].prepare if name in DATASETS else ""]
+    if size != 256:
+        options.append(f"--size {size}")
     kind = DATASETS[name].kind if name in DATASETS else kind
     return " ".join(filter(None, [f"vtl prepare {kind} {name} /path/to/{name}", *options]))

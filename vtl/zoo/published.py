@@ -17,6 +17,7 @@ _FILE = "model.safetensors"
 
 
 def convert(net: str, file: Path) -> Weights:
+    """Read a published `.safetensors` file as the blobs of our layers."""
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
@@ -37,6 +38,7 @@ def convert(net: str, file: Path) -> Weights:
 
 
 def download(net: str) -> Path:
+    """Fetch a backbone from the Hugging Face hub, unless it is cached."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(BACKBONES[net], _FILE), str):

@@ -25,17 +25,21 @@ from vtl.system import die_with_parent, relay
 
 
 class CaffeEngine:
+    """An installed Caffe, on the named GPU or else on the CPU."""
+
     name = "caffe"
 
     def __init__(self, caffe: Caffe, gpu: str | None) -> None:
         self.caffe, self.gpu = caffe, gpu
 
     def versions(self) -> dict[str, str]:
+        """Ask the program for its version."""
         answer = subprocess.run([self.caffe.program, "--version"], capture_output=True, text=True)
         found = re.search(r"version (\S+)", answer.stdout)
         return {"caffe": found[1] if found else "unknown"}
 
     def check(self, net: NetFile, solver: SolverFile | None = None) -> None:
+        """Refuse a net that Caffe cannot parse."""
         if net.unknown_field:  # only Caffe can tell a typo from a field that our schema lacks
             with Pycaffe(self.caffe, net) as worker:
                 if "syntax" in (reply := worker.ask("check")[0]):
@@ -48,6 +52,7 @@ class CaffeEngine:
         return Pycaffe(self.caffe, net, net.text if "sparse" in text else text)
 
     def shapes(self, net: NetFile) -> Shapes:
+        """Build the net in pycaffe and read its shapes."""
         with self._unfilled(net) as worker:
             reply, _ = worker.ask("build", training=True, gpu=False)
         return Shapes(
@@ -57,6 +62,7 @@ class CaffeEngine:
 
     @contextmanager
     def scorer(self, net: NetFile, weights: Path, blob: str = SCORES) -> Iterator[Scorer]:
+        """Keep a pycaffe process with the weights loaded, and score batches in it."""
         with self._unfilled(net) as worker:
             built, _ = worker.ask("build", training=False, gpu=bool(self.gpu))
             weights_for(net, built["parameters"], weights, blob)
@@ -71,6 +77,7 @@ class CaffeEngine:
             yield score
 
     def train(self, training: Training) -> None:
+        """Run `caffe train` until it ends or is stopped."""
         with tempfile.TemporaryDirectory() as scratch:
             command = [self.caffe.program, "train", "-solver", _stage(training, Path(scratch))]
             if training.snapshot:

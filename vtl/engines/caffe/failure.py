@@ -8,6 +8,7 @@ from vtl.formats.prototxt import NetFile
 
 
 def explain(log: Iterable[str], status: int, net: NetFile) -> VtlError:
+    """Find the cause in the last lines of a log, and the layer that it concerns."""
     lines = [line.strip() for line in log if line.strip()]
     fatal = next((line.partition("] ")[2] for line in lines if re.match(r"F\d{4} ", line)), None)
     if fatal is None:

@@ -21,12 +21,15 @@ _CHECKOUT = Path(__file__).resolve().parents[3]
 
 @dataclass(frozen=True)
 class Caffe:
+    """Where the `caffe` program is, and a Python that has pycaffe."""
+
     program: Path
     python: str
     pycaffe: Path | None = None
     """The folder that holds pycaffe, where that Python does not find it unaided."""
 
     def environment(self) -> dict[str, str]:
+        """The variables under which Caffe logs to standard error and finds pycaffe."""
         extra = {"PYTHONPATH": str(self.pycaffe)} if self.pycaffe else {}
         return {**os.environ, "GLOG_logtostderr": "1", "GLOG_minloglevel": "0", **extra}
 
@@ -62,6 +65,7 @@ def _under(root: Path) -> Caffe | None:
 
 
 def find_caffe() -> Caffe | None:
+    """Look in CAFFE_ROOT, then in .caffe/, then on the PATH."""
     if root := os.environ.get("CAFFE_ROOT"):
         if caffe := _under(Path(root).absolute()):
             return caffe

@@ -33,6 +33,7 @@ class Pycaffe:
             )
 
     def ask(self, do: str, payload: bytes = b"", **request: Any) -> tuple[dict[str, Any], bytes]:
+        """Send one request, and return the reply with any array that follows it."""
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
         request |= {"do": do, "net": str(self.folder / "net.prototxt")}

@@ -11,6 +11,7 @@ import numpy
 
 
 def check(caffe, request):
+    """Parse the net with Caffe's own schema."""
     from google.protobuf import text_format
 
     net = caffe.proto.caffe_pb2.NetParameter()
@@ -23,6 +24,7 @@ def check(caffe, request):
 
 
 def shapes(net):
+    """The shape of every parameter and blob."""
     return {
         "parameters": {k: [list(x.shape) for x in blobs] for k, blobs in net.params.items()},
         "blobs": {name: list(blob.shape) for name, blob in net.blobs.items()},
@@ -30,6 +32,7 @@ def shapes(net):
 
 
 def read_exactly(source, count):
+    """Read `count` bytes, or exit if the other end has gone."""
     content = source.read(count)
     if len(content) != count:
         sys.exit(0)
@@ -37,6 +40,7 @@ def read_exactly(source, count):
 
 
 def main():
+    """Answer requests until the pipe closes."""
     requests = os.fdopen(os.dup(0), "rb")
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever Caffe prints must stay out of the replies

@@ -10,13 +10,16 @@ from vtl.formats.deploy import leading_to, main_loss, probe_batch, with_input
 from vtl.formats.manifest import find_manifest
 from vtl.formats.prototxt import Layer
 from vtl.formats.records import parse_datum
+from vtl.formats.transform import Transform
 from vtl.formats.weights import read_mean
-from vtl.training.spec import Job
+from vtl.training.spec import RunSpec
 
 _POLICIES = ("fixed", "step", "exp", "inv", "multistep", "poly", "sigmoid")
 
 
-class Checked(NamedTuple):
+class NetSummary(NamedTuple):
+    """What checking a run found out about its net and its data."""
+
     shapes: Shapes
     record_shape: tuple[int, ...]
     records: int
@@ -24,18 +27,11 @@ class Checked(NamedTuple):
     classifier: str | None
 
 
-def input_shape(layer: Layer, record_shape: tuple[int, ...]) -> tuple[int, ...]:
-    crop = layer.message.transform_param.crop_size
-    if crop > min(record_shape[1:]):
-        raise layer.error(f"crop_size {crop} is larger than the records, {record_shape[1:]}")
-    return (record_shape[0], crop, crop) if crop else record_shape
-
-
-def _check_data_layer(job: Job, layer: Layer, record_shape: tuple[int, ...]) -> None:
+def _check_data_layer(spec: RunSpec, layer: Layer, record_shape: tuple[int, ...]) -> None:
     data, transform = layer.message.data_param, layer.message.transform_param
     if data.backend != data.LMDB or not data.batch_size:
         raise layer.error("needs 'backend: LMDB' and a batch_size")
-    to_be_mixed = job.data.path if job.mixed_from else None
+    to_be_mixed = spec.data.path if spec.mixed_from else None
     for path in map(Path, filter(None, (data.source, transform.mean_file))):
         if path.parent != to_be_mixed and not path.exists():
             raise layer.error(f"{path} is not there")
@@ -51,24 +47,27 @@ def _check_data_layer(job: Job, layer: Layer, record_shape: tuple[int, ...]) -> 
         raise layer.error("give mean_file, or mean_value once or for each channel")
     if transform.force_color and transform.force_gray:
         raise layer.error("give force_color or force_gray, not both")
-    input_shape(layer, record_shape)
+    if transform.crop_size > min(record_shape[1:]):
+        raise layer.error(
+            f"crop_size {transform.crop_size} exceeds the records, {record_shape[1:]}"
+        )
 
 
-def _check_labels(job: Job, classifier: Layer, units: int) -> None:
-    if manifest := job.manifest:
+def _check_labels(spec: RunSpec, classifier: Layer, units: int) -> None:
+    if manifest := spec.manifest:
         if units != len(manifest.units):
             hint = (
-                f"; `vtl generate {job.name} --epochs 20` sizes it anew" if job.experiment else ""
+                f"; `vtl generate {spec.name} --epochs 20` sizes it anew" if spec.experiment else ""
             )
             raise classifier.error(
-                f"has {units} outputs, and {job.data.path} has {len(manifest.units)} labels{hint}"
+                f"has {units} outputs, and {spec.data.path} has {len(manifest.units)} labels{hint}"
             )
-        tested = find_manifest(job.test_data) if job.test_data else None
+        tested = find_manifest(spec.test_data) if spec.test_data else None
         if tested and tested.classes != manifest.classes:
             raise classifier.error(f"'{manifest.name}' and '{tested.name}' have different classes")
         return
-    loss = main_loss(job.net).message.loss_param
-    for layer in filter(None, (job.data_layer, job.test_layer)):
+    loss = main_loss(spec.net).message.loss_param
+    for layer in filter(None, (spec.data_layer, spec.test_layer)):
         database = Database(Path(layer.message.data_param.source))
         with naming(database.path):
             labels = {parse_datum(value).label for _, value in database.records()}
@@ -79,41 +78,43 @@ def _check_labels(job: Job, classifier: Layer, units: int) -> None:
             )
 
 
-def validate(job: Job, engine: Engine) -> Checked:
-    settings = job.solver.message
+def check_run(spec: RunSpec, engine: Engine) -> NetSummary:
+    """Refuse a solver, net or data that cannot train, by file and line."""
+    settings = spec.solver.message
     if settings.lr_policy not in _POLICIES:
-        raise job.solver.error("lr_policy", f"must be one of {', '.join(_POLICIES)}")
+        raise spec.solver.error("lr_policy", f"must be one of {', '.join(_POLICIES)}")
     if settings.lr_policy == "step" and settings.stepsize < 1:
-        raise job.solver.error("lr_policy", "'step' needs a stepsize")
+        raise spec.solver.error("lr_policy", "'step' needs a stepsize")
     if settings.train_net and (settings.net or len(settings.test_iter) != len(settings.test_net)):
-        raise job.solver.error(
+        raise spec.solver.error(
             "train_net", "goes without 'net', and with a test_net for each test_iter"
         )
     if settings.test_iter and settings.test_interval < 1:
-        raise job.solver.error("test_iter", "needs a test_interval")
+        raise spec.solver.error("test_iter", "needs a test_interval")
     for name in ("iter_size", "average_loss"):
         if getattr(settings, name) < 1:
-            raise job.solver.error(name, "must be at least 1")
-    if job.manifest:
-        record_shape: tuple[int, ...] = (3, job.manifest.size, job.manifest.size)
-        records = job.manifest.splits["train"].records
+            raise spec.solver.error(name, "must be at least 1")
+    if spec.manifest:
+        record_shape: tuple[int, ...] = (3, spec.manifest.size, spec.manifest.size)
+        records = spec.manifest.splits["train"].records
     else:
-        database = Database(job.source)
+        database = Database(spec.source)
         record_shape, records = next(database.pictures())[1].shape, len(database)
-    for layer in filter(None, (job.data_layer, job.test_layer)):
-        _check_data_layer(job, layer, record_shape)
-    layers = job.net.in_phase(pb.TRAIN, settings.train_state)
-    batch = probe_batch(layers, job.data_layer.message.data_param.batch_size)
-    shapes = [(batch, *input_shape(job.data_layer, record_shape)), (batch,)]
+    for layer in filter(None, (spec.data_layer, spec.test_layer)):
+        _check_data_layer(spec, layer, record_shape)
+    layers = spec.net.in_phase(pb.TRAIN, settings.train_state)
+    batch = probe_batch(layers, spec.data_layer.message.data_param.batch_size)
+    transform = Transform.of(spec.data_layer.message.transform_param, record_shape)
+    shapes = [(batch, *transform.input_shape), (batch,)]
     found = engine.shapes(
-        with_input(job.net, layers, dict(zip(job.data_layer.message.top, shapes, strict=False)))
+        with_input(spec.net, layers, dict(zip(spec.data_layer.message.top, shapes, strict=False)))
     )
-    loss = main_loss(job.net)
+    loss = main_loss(spec.net)
     path = leading_to(layers, loss.message.bottom[:1])
     classifier = next((x for x in reversed(path) if x.message.name in found.parameters), None)
     units = (*found.blobs[loss.message.bottom[0]], 1)[1]
     if loss.message.type == "SoftmaxWithLoss":
-        _check_labels(job, classifier or loss, units)
-    return Checked(
+        _check_labels(spec, classifier or loss, units)
+    return NetSummary(
         found, record_shape, records, units, classifier.message.name if classifier else None
     )

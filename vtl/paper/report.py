@@ -1,0 +1,23 @@
+"""The report on a whole workspace, beside the paper's tables and claims."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from vtl.errors import VtlError
+from vtl.paper import claims, diff
+from vtl.report.page import write_report
+from vtl.training.results import collect
+
+
+def write_workspace_report(output: Path, names: Sequence[str], frames: bool) -> None:
+    """Write the page for the named runs, or for all of them."""
+    results = collect()
+    if unknown := [name for name in names if name not in results]:
+        raise VtlError(f"models/{unknown[0]} has no evaluated run")
+    results = {name: results[name] for name in names} or results
+    tables = diff.tables(results)
+    if names:
+        ran = {title: [x for x in rows if x.ours is not None] for title, rows in tables.items()}
+        tables = {title: rows for title, rows in ran.items() if rows}
+    verdicts = [] if len(names) == 1 else claims.verdicts(results)
+    write_report(output, list(results.values()), tables, verdicts, frames)

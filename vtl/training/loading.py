@@ -1,0 +1,92 @@
+"""Making a run's spec from an experiment's name or from a solver file."""
+
+import re
+from itertools import permutations
+from pathlib import Path
+
+from vtl import workspace
+from vtl.errors import VtlError
+from vtl.formats import caffe_pb2 as pb
+from vtl.formats.manifest import find_manifest, read_manifest
+from vtl.formats.prototxt import NetFile, SolverFile, read_net, read_solver
+from vtl.training.spec import Mixture, RunOptions, RunSpec
+from vtl.workspace import DatasetFolder
+from vtl.zoo import generate
+from vtl.zoo.architectures import NETS
+from vtl.zoo.experiment import Experiment, parse, try_parse
+
+
+def _name_for(solver: Path) -> str:
+    """`prototxt/NAME/solver.prototxt` is NAME, and `mnist/lenet_solver.prototxt` is lenet."""
+    folder = solver.resolve().parent
+    name = re.sub(r"^solver[_-]?|[_-]?solver$", "", solver.stem) or folder.name
+    is_own = solver.resolve() == workspace.prototxt(folder.name).solver.resolve()
+    if folder.parent == workspace.PROTOTXT.resolve() and not is_own:
+        name = f"{folder.name}-{solver.stem}"
+    elif not is_own and workspace.prototxt(name).solver.exists():
+        name += "-custom"  # never into the folder of an experiment that it is not
+    return name.lstrip("._") or "model"
+
+
+def _find_solver(target: Path) -> tuple[str, Path, Experiment | None]:
+    if target.is_file() or target.suffix == ".prototxt":
+        name = _name_for(target)
+        is_own = target.resolve() == workspace.prototxt(name).solver.resolve()
+        return name, target, try_parse(name) if is_own else None
+    name, solver = target.name, workspace.prototxt(target.name).solver
+    if experiment := try_parse(name) if solver.exists() else parse(name):
+        generate.refresh(experiment)
+        return experiment.name, workspace.prototxt(experiment.name).solver, experiment
+    return name, solver, None
+
+
+def _read_net_of(solver: SolverFile) -> NetFile:
+    settings = solver.message
+    if not (net := settings.net or settings.train_net):
+        raise solver.error("net", "must name the net's file")
+    if not Path(net).is_file():
+        raise solver.error("net" if settings.net else "train_net", f"is {net}, which is not there")
+    if settings.max_iter < 1:
+        raise solver.error("max_iter", "must be at least 1")
+    if settings.snapshot_format != settings.BINARYPROTO:
+        raise solver.error("snapshot_format", "must be BINARYPROTO, for a .caffemodel")
+    return read_net(Path(net))
+
+
+def _mixture(data: DatasetFolder, experiment: Experiment | None) -> Mixture | None:
+    """What `data` is mixed from, or will be once training has mixed it."""
+    if experiment and data == experiment.train_data:
+        plus = experiment.plus
+        return Mixture(experiment.dataset, plus, experiment.size) if plus else None
+    possible = []
+    if not data.path.exists():
+        pairs = permutations(map(read_manifest, workspace.datasets()), 2)
+        possible = [Mixture(videos.name, images.name, videos.size) for videos, images in pairs]
+    elif (mixed := find_manifest(data)) and mixed.kind == "mixed":
+        possible = [Mixture(mixed.settings["videos"], mixed.settings["images"], mixed.size)]
+    return next(
+        (x for x in possible if workspace.dataset(x.videos, x.size, x.images) == data), None
+    )
+
+
+def load_spec(target: str, options: RunOptions) -> RunSpec:
+    """Make the spec of an experiment, of a folder under prototxt/, or of a solver file."""
+    name, path, experiment = _find_solver(Path(target))
+    solver = read_solver(path)
+    net, settings = _read_net_of(solver), solver.message
+    data_layer = net.data_layer(pb.TRAIN, settings.train_state)
+    if data_layer is None or not data_layer.message.data_param.source:
+        raise VtlError(net.unknown_field or f"{net.path}: no Data layer feeds the TRAIN phase")
+    data = DatasetFolder(Path(data_layer.message.data_param.source).parent)
+    if experiment:
+        start = experiment.starting_weights
+    else:  # a solver of the user's own may name them in a command in its header
+        stock = re.search(r"^#\s+caffe train .* -weights (\S+)", solver.text, re.MULTILINE)
+        start = Path(stock[1]) if stock else None
+    return RunSpec(
+        name, solver, net, options, experiment,
+        data_layer, net.data_layer(pb.TEST, *settings.test_state[:1]), _mixture(data, experiment),
+        starting_weights=options.weights or start,
+        pretraining=experiment.source if experiment and not options.weights else None,
+        backbone=next((x for x in NETS if workspace.backbone_weights(x) == start), None),
+    )  # fmt: skip

@@ -1,0 +1,95 @@
+"""The description from which a net and its solver are generated."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+from vtl import workspace
+from vtl.zoo import paper
+from vtl.zoo.architectures import BACKBONES, crop_size
+from vtl.zoo.data_size import DataSize, data_size_of
+from vtl.zoo.experiment import Experiment
+
+_CAFFE_ILSVRC_IMAGES = 450_000 * 256
+_SNAPSHOT_LIMIT = 5000
+
+
+class Schedule(NamedTuple):
+    """How long a solver runs, how fast it learns, and how often it tests and saves."""
+
+    iterations: int
+    drops: list[int]
+    rate: float = 0.01
+    decay: float = 0.0005
+    method: str = "SGD"
+    snapshot: int = 0
+    test_interval: int = 0
+
+
+class Recipe(NamedTuple):
+    """All that decides the prototxt of one of the paper's experiments, or of `vtl fit`."""
+
+    name: str
+    net: str
+    size: int
+    train_data: workspace.DatasetFolder
+    test_data: workspace.DatasetFolder
+    data_size: DataSize
+    starting_weights: Path | None
+    batch: int
+    schedule: Schedule
+    policy: str = "fc"
+    crop: int | None = None
+    mirror: bool = False
+    fc7: int = 0
+    classifier: str = "classifier"
+    classifier_std: float = 0.001
+    classifier_rate: float = 1  # how many times faster than the other layers it learns
+    notes: tuple[str, ...] = ()
+
+
+class Length(NamedTuple):
+    """What `--epochs` and `--batch` ask for. None keeps the paper's."""
+
+    epochs: float | None = None
+    batch: int | None = None
+
+
+def over_epochs(epochs: float, records: int, batch: int) -> Schedule:
+    """A schedule of this many epochs, whose rate drops after 40% and 80% of them."""
+    iterations = math.ceil(epochs * records / batch)
+    return Schedule(iterations, sorted({math.ceil(iterations * tenths / 10) for tenths in (4, 8)}))
+
+
+def _schedule(experiment: Experiment, records: int, batch: int, epochs: float | None) -> Schedule:
+    plan = over_epochs(epochs or paper.EPOCHS, records, batch)
+    if experiment.dataset == "ilsvrc" and epochs is None:
+        iterations = _CAFFE_ILSVRC_IMAGES // batch
+        plan = Schedule(iterations, [iterations * 2 * step // 9 for step in range(1, 5)])
+    if experiment.net in BACKBONES:
+        plan = plan._replace(rate=0.01 if experiment.from_scratch else 0.001, decay=0.0001)
+    # Snapshots fall on each quarter of the run, where Table III scores it.
+    quarter = math.ceil(plan.iterations / 4)
+    snapshot = math.ceil(quarter / math.ceil(quarter / _SNAPSHOT_LIMIT))
+    if not paper.earlier_epochs(experiment):
+        snapshot = min(max(quarter, 250), _SNAPSHOT_LIMIT)
+    test_interval = min(max(math.ceil(plan.iterations / 10), 100), _SNAPSHOT_LIMIT)
+    return plan._replace(snapshot=snapshot, test_interval=test_interval)
+
+
+def recipe_for(experiment: Experiment, length: Length) -> Recipe:
+    """An experiment's recipe. The paper's 66 are sized for its data, unless `length` is given."""
+    data_size = data_size_of(experiment, experiment in paper.EXPERIMENTS and length == Length())
+    is_backbone = experiment.net in BACKBONES
+    batch = length.batch or (32 if is_backbone else 256)
+    notes = [experiment.description]
+    if figure := paper.headline(experiment):
+        notes.append(f"The paper's Table {figure.table} gives {figure.metric} {figure.value}.")
+    return Recipe(
+        experiment.name, experiment.net, experiment.size,
+        experiment.train_data, experiment.test_data, data_size, experiment.starting_weights,
+        batch, _schedule(experiment, data_size.train_records, batch, length.epochs),
+        experiment.policy, crop_size(experiment.net, experiment.size), mirror=True,
+        fc7=experiment.fc7, classifier=experiment.classifier, classifier_std=0.01,
+        classifier_rate=10 if is_backbone else 1, notes=tuple(notes),
+    )  # fmt: skip

@@ -185,14 +185,17 @@ def test_architecture_matches_caffe_and_takes_steps(caffe, name, size):
     (theirs,) = real_caffe.ask(
         caffe, {"do": "architecture", "solver": solver, "spread": 50, "draws": 4}
     )
-    # Rounding can tip one ReLU or one pooling choice in a million, which moves a whole gradient.
-    # Activations must always agree, and gradients on a draw where nothing tipped.
+    # Rounding can tip one ReLU or one pooling choice in a million, which moves a whole gradient
+    # by a few per cent. Activations and the classifier's gradients cannot tip, so they always agree.
+    worst = []
     for errors in errors_against(theirs, net, training=True, draws=4):
-        assert max(value for key, value in errors.items() if key.startswith("blob")) < 1e-4
-        if max(errors.values()) < 1e-4:
-            break
+        assert (
+            max(value for key, value in errors.items() if re.match("blob|learned/fc8", key)) < 1e-4
+        )
+        worst.append(max(errors.values()))
     theirs["weights"].unlink()
-    assert max(errors.values()) < 1e-4, errors
+    assert min(worst) < 1e-4
+    assert max(worst) < 0.1
     for layer in ("conv1", "fc6", "fc8_ilsvrc"):
         assert np.isfinite(theirs[f"stepped/{layer}"]).all()
         assert (theirs[f"stepped/{layer}"] != theirs[f"0/stored/{layer}/0"]).any()

@@ -1,11 +1,13 @@
 """The GPU's fast paths against the CPU path, which the other tests hold to Caffe."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from torch._dynamo.utils import counters
 
 from tests.support import nets
 from vtl.engines.choice import torch_engine
@@ -45,6 +47,42 @@ def test_the_gpu_way_of_cropping_and_reading_equals_the_cpu_way():
         feed.close()
 
 
+@pytest.fixture
+def was_compiled():
+    """A failed compilation falls back to the plain step, so the weights alone cannot tell."""
+    torch._dynamo.reset()
+    counters.clear()
+    return lambda: (
+        0 < counters["frames"]["ok"] == counters["frames"]["total"]
+        and counters["stats"]["unique_graphs"] > 0
+    )
+
+
+def test_a_compiled_step_equals_the_plain_one(cpu_torch, was_compiled, monkeypatch):
+    # Tracing is the part that our code can break; generating C++ would take half a minute.
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="aot_eager"))
+    monkeypatch.setattr(DatabaseFeed, "_by_record", DatabaseFeed._by_gather)  # as on a GPU
+    nets.write_database()
+    nets.write_start()
+    plain = nets.trained(cpu_torch, nets.small_net(), steps=3)
+    assert not was_compiled()
+    nets.assert_same_weights(
+        nets.trained(cpu_torch, nets.small_net(), steps=3, compile=True), plain
+    )
+    assert was_compiled()
+
+
+def test_a_run_goes_on_when_compiling_fails(cpu_torch, was_compiled, monkeypatch):
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=lambda *_: 1 / 0))
+    nets.write_database()
+    nets.write_start()
+    plain = nets.trained(cpu_torch, nets.small_net(), steps=3)
+    nets.assert_same_weights(
+        nets.trained(cpu_torch, nets.small_net(), steps=3, compile=True), plain
+    )
+    assert not was_compiled()
+
+
 @needs_gpu
 @pytest.mark.parametrize(
     ("solver", "options", "within"),
@@ -55,7 +93,9 @@ def test_the_gpu_way_of_cropping_and_reading_equals_the_cpu_way():
         (nets.SGD, {"compile": True, "precision": "bf16"}, 0.2),
     ],
 )
-def test_gpu_training_follows_the_cpu(cpu_torch, monkeypatch, solver, options, within):
+def test_gpu_training_follows_the_cpu(
+    cpu_torch, monkeypatch, was_compiled, solver, options, within
+):
     monkeypatch.setattr("vtl.engines.torch.engine.TF32", False)  # its rounding would hide a fault
     nets.write_database(side=17)
     nets.write_start()
@@ -68,6 +108,7 @@ def test_gpu_training_follows_the_cpu(cpu_torch, monkeypatch, solver, options, w
     nets.assert_same_weights(
         nets.trained(gpu, net, solver, **options), nets.trained(cpu_torch, net, solver), within
     )
+    assert was_compiled() == options.get("compile", False)
 
 
 @needs_gpu

@@ -10,7 +10,7 @@ from tests.support import nets
 from vtl.engines.torch.feed import DatabaseFeed
 from vtl.engines.torch.net import Net
 from vtl.engines.torch.parameters import Parameters
-from vtl.engines.torch.precision import arithmetic
+from vtl.engines.torch.precision import float_precision
 from vtl.engines.torch.reader import Reader
 from vtl.errors import VtlError
 from vtl.formats.database import Writer
@@ -93,7 +93,7 @@ def test_the_callers_switches_neither_matter_nor_change(cpu_torch, switched_off)
     nets.write_start()
     plain = nets.trained(cpu_torch, nets.small_net(), steps=3)
     matmul, convolution = torch.backends.cuda.matmul, torch.backends.cudnn.conv
-    with arithmetic(tf32=False, autotune=False), switched_off():  # the first only to clean up
+    with float_precision(tf32=False, autotune=False), switched_off():  # the first only to clean up
         matmul.fp32_precision, convolution.fp32_precision = "tf32", "ieee"
         learned = nets.trained(cpu_torch, nets.small_net(), steps=3)
         assert not torch.is_grad_enabled()

@@ -142,9 +142,9 @@ def test_a_net_saved_on_windows_is_the_same_net():
     assert text.written_by(read_net(Path("net")).text) == "vtl generate x"
     assert text.written_by(stamped + "# note") is None
     assert (
-        text.meaning(stamped + "# note")
-        == text.meaning(stamped)
-        != text.meaning(stamped.replace("5", "6"))
+        text.settings_fingerprint(stamped + "# note")
+        == text.settings_fingerprint(stamped)
+        != text.settings_fingerprint(stamped.replace("5", "6"))
     )
 
 

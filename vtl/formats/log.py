@@ -13,6 +13,7 @@ _TEST_LOSS = re.compile(r"Test net output #\d+: \S+ = \S+ \(\* \S+ = (\S+) loss\
 
 
 def log_line(message: str) -> str:
+    """Put the prefix of Caffe's log lines before a message."""
     return f"I{datetime.now():%m%d %H:%M:%S.%f} {os.getpid():5} solver.py:0] {message}\n"
 
 

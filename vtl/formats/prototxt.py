@@ -22,11 +22,14 @@ class Layer(NamedTuple):
     where: str
 
     def error(self, problem: str) -> VtlError:
+        """Make an error that names the file, the line and the layer."""
         return VtlError(f"{self.where}: layer '{self.message.name}': {problem}")
 
 
 @dataclass(frozen=True)
 class NetFile:
+    """A net as parsed and as written."""
+
     path: Path
     text: str
     message: pb.NetParameter
@@ -35,12 +38,14 @@ class NetFile:
     """Where the first field outside the schema is: a typo, or something that only Caffe knows."""
 
     def in_phase(self, phase: int, state: pb.NetState | None = None) -> list[Layer]:
+        """List the layers that a phase, with any stages and level, includes."""
         merged = pb.NetState(phase=pb.Phase.Name(phase))
         merged.MergeFrom(self.message.state)
         merged.MergeFrom(state or pb.NetState())
         return [layer for layer in self.layers if _included(layer.message, merged)]
 
     def data_layer(self, phase: int, state: pb.NetState | None = None) -> Layer | None:
+        """Return the first Data layer of a phase, if it has one."""
         return next((x for x in self.in_phase(phase, state) if x.message.type == "Data"), None)
 
     def input_shapes(self) -> dict[str, list[int]]:
@@ -58,11 +63,14 @@ class NetFile:
 
 @dataclass(frozen=True)
 class SolverFile:
+    """A solver as parsed and as written."""
+
     path: Path
     text: str
     message: pb.SolverParameter
 
     def error(self, field: str, problem: str) -> VtlError:
+        """Make an error that names the file, the line and the field."""
         found = next((token for token in tokens(self.text) if token[0] == field), None)
         line = f":{self.text.count(chr(10), 0, found.start()) + 1}" if found else ""
         return VtlError(f"{self.path}{line}: {field} {problem}")
@@ -87,6 +95,7 @@ def _located(path: Path, text: str, error: text_format.ParseError) -> str:
 
 
 def parse_net(text: str, path: Path) -> NetFile:
+    """Parse a net. `path` is for messages."""
     unknown_field = None
     try:
         message = text_format.Parse(text, pb.NetParameter())
@@ -109,10 +118,12 @@ def parse_net(text: str, path: Path) -> NetFile:
 
 
 def read_net(path: Path) -> NetFile:
+    """Read and parse a net."""
     return parse_net(read_prototxt(path), path)
 
 
 def read_solver(path: Path) -> SolverFile:
+    """Read and parse a solver."""
     text = read_prototxt(path)
     try:
         return SolverFile(path, text, text_format.Parse(text, pb.SolverParameter()))

@@ -23,14 +23,17 @@ class Block(NamedTuple):
 
 
 def read_prototxt(path: Path) -> str:
+    """Read a net or a solver as text."""
     return read_text(path, MAX_PROTOTXT_BYTES)
 
 
 def tokens(text: str) -> Iterator[re.Match[str]]:
+    """Yield the words, strings and signs of a prototxt, without its comments."""
     return (token for token in _TOKEN.finditer(text) if token[0][0] != "#")
 
 
 def blocks(text: str) -> Iterator[Block]:
+    """Yield each top-level `field { ... }`."""
     depth, line, counted = 0, 1, 0
     field, start = "", 0
     for token in tokens(text):
@@ -46,12 +49,13 @@ def blocks(text: str) -> Iterator[Block]:
             field, start = token[0], token.start()
 
 
-def meaning(text: str) -> str:
+def settings_fingerprint(text: str) -> str:
     """A fingerprint that comments and spacing do not change."""
     return fingerprint([token[0] for token in tokens(text)])
 
 
 def stamped(text: str, command: str) -> str:
+    """Put a first line on generated text, by which a later edit can be noticed."""
     return f"# Written by `{command}`. Your edits are kept. Checksum {fingerprint(text)}\n{text}"
 
 

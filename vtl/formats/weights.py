@@ -30,16 +30,16 @@ class State:
     rate_step: int
 
 
-def same_shape(stored: Sequence[int], wanted: Sequence[int]) -> bool:
-    """Old files pad every shape to four axes with leading ones."""
-    return tuple(stored) in (tuple(wanted), (1,) * (4 - len(wanted)) + tuple(wanted))
-
-
 def fits(stored: Sequence[Sequence[int]], wanted: Sequence[Sequence[int]]) -> bool:
-    return len(stored) == len(wanted) and all(map(same_shape, stored, wanted))
+    """Say whether a layer's stored blobs have the wanted shapes. Old files pad to four axes."""
+    return len(stored) == len(wanted) and all(
+        tuple(have) in (tuple(need), (1,) * (4 - len(need)) + tuple(need))
+        for have, need in zip(stored, wanted, strict=True)
+    )
 
 
 def shapes_of(weights: Weights) -> dict[str, list[tuple[int, ...]]]:
+    """Return the shapes of each layer's blobs."""
     return {name: [blob.shape for blob in blobs] for name, blobs in weights.items()}
 
 
@@ -90,6 +90,8 @@ def view_weights(path: Path) -> Weights:
 
 
 def write_weights(path: Path, weights: Mapping[str, Sequence[Floats]]) -> None:
+    """Write a `.caffemodel`."""
+
     def parts() -> Iterator[wire.Part]:
         for name, arrays in weights.items():
             layer: list[wire.Part] = [pb.LayerParameter(name=name).SerializeToString()]
@@ -101,6 +103,7 @@ def write_weights(path: Path, weights: Mapping[str, Sequence[Floats]]) -> None:
 
 
 def view_state(path: Path) -> State:
+    """Read a `.solverstate`. Its arrays are views of the file."""
     with _mapped(path, ".solverstate") as content:
         state, (blobs,) = wire.split(pb.SolverState, content, "history")
         if not state.HasField("current_step"):  # the last field that either engine writes
@@ -110,6 +113,8 @@ def view_state(path: Path) -> State:
 
 
 def write_state(path: Path, state: State) -> None:
+    """Write a `.solverstate`."""
+
     def parts() -> Iterator[wire.Part]:
         head = pb.SolverState(iter=state.iteration, learned_net=state.weights_path)
         yield head.SerializeToString()
@@ -126,16 +131,19 @@ def snapshot_path(prefix: Path, iteration: int) -> Path:
 
 
 def snapshot_weights(state: Path) -> Path:
+    """Return the path of the weights that belong to a `.solverstate`."""
     return state.with_suffix(".caffemodel")
 
 
 def snapshot_iterations(prefix: Path) -> list[int]:
+    """List the iterations that have a `.solverstate`, in order."""
     pattern = re.compile(re.escape(prefix.name) + r"_iter_(\d+)\.solverstate")
     matches = (pattern.fullmatch(path.name) for path in prefix.parent.glob("*.solverstate"))
     return sorted(int(match[1]) for match in matches if match)
 
 
 def read_mean(path: Path) -> Floats:
+    """Read a `.binaryproto` as channels x height x width."""
     with _mapped(path, "mean image") as content:
         mean = _array(content, path)
     if mean.ndim < 3 or mean.size == 0 or math.prod(mean.shape[:-3]) != 1:
@@ -144,5 +152,6 @@ def read_mean(path: Path) -> Floats:
 
 
 def write_mean(path: Path, mean: Floats) -> None:
+    """Write a `.binaryproto` from channels x height x width."""
     channels, height, width = mean.shape
     _write(path, _blob(mean, pb.BlobProto(num=1, channels=channels, height=height, width=width)))

@@ -5,7 +5,7 @@ from pathlib import Path
 from vtl import workspace
 from vtl.formats.manifest import Manifest, find_manifest
 from vtl.formats.run import Run, find_run
-from vtl.formats.text import meaning, written_by
+from vtl.formats.text import settings_fingerprint, written_by
 from vtl.training.spec import RunSpec
 from vtl.workspace import DatasetFolder, ModelFolder
 from vtl.zoo import generate, paper
@@ -55,7 +55,7 @@ def of_run(spec: RunSpec) -> list[str]:
     published = generate.render_experiment(experiment, Length())
     files = workspace.prototxt(spec.name)
     for path, text in ((files.train_val, spec.net.text), (files.solver, spec.solver.text)):
-        if meaning(text) != meaning(published[path]):
+        if settings_fingerprint(text) != settings_fingerprint(published[path]):
             command = written_by(text)
             found.append(f"{path.name} is from `{command}`" if command else f"edited {path.name}")
     recipe = recipe_for(experiment, Length())

@@ -17,7 +17,7 @@ from vtl.formats.arrays import read_array
 from vtl.formats.database import Database
 from vtl.formats.deploy import leading_to, with_input
 from vtl.formats.prototxt import Layer, NetFile
-from vtl.formats.text import meaning
+from vtl.formats.text import settings_fingerprint
 from vtl.formats.transform import Transform
 from vtl.inference.evaluate import score_records
 from vtl.inference.model import batch_size
@@ -90,7 +90,13 @@ def feature_file(
     file = (database.path / "data.mdb").stat()
     (shape,) = net.input_shapes().values()
     transform = Transform.of(data.transform_param, tuple(shape[1:]))
-    facts = [meaning(net.text), blob, fingerprint_file(origin), file.st_size, file.st_mtime_ns]
+    facts = [
+        settings_fingerprint(net.text),
+        blob,
+        fingerprint_file(origin),
+        file.st_size,
+        file.st_mtime_ns,
+    ]
     mean = transform.mean.mean((1, 2)).tolist()
     path = workspace.features(fingerprint([*facts, mean, transform.scale]))
     with suppress(VtlError, FileNotFoundError):

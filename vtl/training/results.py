@@ -12,7 +12,7 @@ from vtl.errors import VtlError
 from vtl.files import read_json
 from vtl.formats.manifest import Manifest, find_manifest, mix_fingerprint
 from vtl.formats.run import Run, finished_runs
-from vtl.formats.text import meaning, read_prototxt
+from vtl.formats.text import read_prototxt, settings_fingerprint
 from vtl.workspace import DatasetFolder, ModelFolder
 
 
@@ -71,7 +71,7 @@ def _outdated(
 
     files, changed = workspace.prototxt(name), []
     for key, path in (("train_val", files.train_val), ("solver", files.solver)):
-        if path.exists() and meaning(read_prototxt(path)) != run.inputs[key]:
+        if path.exists() and settings_fingerprint(read_prototxt(path)) != run.inputs[key]:
             changed.append(path.name)
     if fingerprint(Path(run.train_data).parent, "train") not in (None, run.inputs.get("data")):
         changed.append("training data")

@@ -10,7 +10,7 @@ from vtl.data_prep.mix import mixed_manifest
 from vtl.files import fingerprint_file
 from vtl.formats.manifest import Manifest, find_manifest
 from vtl.formats.prototxt import Layer, NetFile, SolverFile
-from vtl.formats.text import meaning
+from vtl.formats.text import settings_fingerprint
 from vtl.workspace import DatasetFolder, ModelFolder
 from vtl.zoo.experiment import Experiment
 
@@ -119,8 +119,8 @@ class RunSpec:
     def inputs(self) -> dict[str, Any]:
         """Fingerprints of what decides the result. Data and weights not there are left out."""
         inputs: dict[str, Any] = {
-            "train_val": meaning(self.net.text),
-            "solver": meaning(self.solver.text),
+            "train_val": settings_fingerprint(self.net.text),
+            "solver": settings_fingerprint(self.solver.text),
             "seed": self.seed,
             "precision": self.options.precision,
             "reinit": sorted(self.options.reinit),

@@ -11,9 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from vtl.console import say
+from vtl.engines.interface import Training
 from vtl.engines.torch.feed import Feed
 from vtl.engines.torch.net import Net
-from vtl.engines.torch.optimizers import Update
+from vtl.engines.torch.optimizers import Optimizer
 
 Batch = list[list[Tensor]]
 """What each feed gave."""
@@ -25,7 +26,7 @@ _WORTH_COMPILING_SECONDS = 240  # compiling takes about a minute, and saves a th
 _STEPS_AHEAD = 3
 
 
-class Pass(nn.Module):
+class ForwardPass(nn.Module):
     """From stored bytes to the loss."""
 
     def __init__(
@@ -33,43 +34,40 @@ class Pass(nn.Module):
     ) -> None:
         super().__init__()
         self.feeds, self.net = feeds, net
-        self._device_type, self._is_bf16 = device.type, precision == "bf16"
+        self.device_type, self._is_bf16 = device.type, precision == "bf16"
 
     def forward(self, batch: Batch) -> Result:
+        """Return the loss and the net's outputs for what the feeds gave."""
         inputs: dict[str, Tensor] = {}
         for feed, part in zip(self.feeds, batch, strict=True):
             inputs.update(feed.tops(part))
-        with torch.autocast(self._device_type, torch.bfloat16, self._is_bf16, cache_enabled=False):
+        with torch.autocast(self.device_type, torch.bfloat16, self._is_bf16, cache_enabled=False):
             loss, outputs = self.net.forward(inputs)
         return loss, {name: blob.detach() for name, blob in outputs.items()}
 
 
-class Stepper:
+class TrainingStep:
+    """Calling it runs one iteration: `iter_size` passes forward and back, and an update."""
+
     def __init__(
-        self,
-        forward: Pass,
-        update: Update,
-        parts: int,
-        on_gpu: bool,
-        processes: int,
-        compile: bool | None,
-        steps: int,
+        self, forward: ForwardPass, optimizer: Optimizer, training: Training, steps: int
     ) -> None:
-        self._update, self._parts, self._on_gpu, self._steps_left = update, parts, on_gpu, steps
+        self._optimizer, self._parts, self._steps_left = optimizer, training.solver.iter_size, steps
+        self._on_gpu, processes = forward.device_type == "cuda", forward.net.processes
         self._forward: Callable[[Batch], Result] = forward
-        self._apply: Callable[[list[Tensor]], None] = update.apply
+        self._apply: Callable[[list[Tensor]], None] = optimizer.apply
         self._unsynchronised: Callable[[], Any] = nullcontext
         if processes > 1:
             self._forward = shared = nn.parallel.DistributedDataParallel(
                 forward, find_unused_parameters=True
             )
             self._unsynchronised = shared.no_sync
-        self._uses_graph = on_gpu and processes == 1
-        self._may_compile = compile is None and self._uses_graph
+        self._uses_graph = self._on_gpu and processes == 1
+        self._may_compile = training.compile is None and self._uses_graph
         self._in_flight: deque[torch.cuda.Event] = deque()
         self._taken, self._timer = 0, 0.0
         self._graph: tuple[torch.cuda.CUDAGraph, list[Batch], Result] | None = None
-        if compile:
+        if training.compile:
             self._compile()
 
     def _compile(self) -> None:
@@ -83,7 +81,7 @@ class Stepper:
         self._graph, self._taken, self._may_compile = None, 0, False
 
     def _step(self, next_batch: Callable[[], Batch]) -> Result:
-        weights = self._update.weights
+        weights = self._optimizer.weights
         for weight in weights:
             weight.grad = None
         losses = []
@@ -116,10 +114,8 @@ class Stepper:
         if self._taken in (_TIMED_STEPS.start, _TIMED_STEPS.stop):
             torch.cuda.synchronize()
             self._timer = time.monotonic() - self._timer
-        if (
-            self._taken == _TIMED_STEPS.stop
-            and self._timer / len(_TIMED_STEPS) * self._steps_left > _WORTH_COMPILING_SECONDS
-        ):
+        seconds_left = self._timer / len(_TIMED_STEPS) * self._steps_left
+        if self._taken == _TIMED_STEPS.stop and seconds_left > _WORTH_COMPILING_SECONDS:
             self._compile()
 
     def __call__(self, next_batch: Callable[[], Batch]) -> Result:

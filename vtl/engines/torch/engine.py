@@ -6,18 +6,17 @@ import signal
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import fields
 from pathlib import Path
 
 import torch
 
 from vtl.engines.interface import Scorer, Shapes, Training, weights_for
-from vtl.engines.torch.distributed import team
+from vtl.engines.torch.distributed import ProcessGroup
 from vtl.engines.torch.layers.registry import LAYERS
 from vtl.engines.torch.net import SOURCES, Net
-from vtl.engines.torch.optimizers import METHODS, method_of
+from vtl.engines.torch.optimizers import METHODS, solver_type
 from vtl.engines.torch.parameters import Parameters
-from vtl.engines.torch.precision import arithmetic
+from vtl.engines.torch.precision import float_precision
 from vtl.engines.torch.solver import Solver
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
@@ -27,11 +26,11 @@ from vtl.formats.weights import Floats
 from vtl.system import reuse_freed_memory
 
 TF32 = True
-_NOT_HERE = "is not in the torch engine; --engine caffe runs all that Caffe does"
+_NOT_HERE = "is not supported by the torch engine. Use --engine caffe to run it."
 
 
 def load_net(net: NetFile, weights: Path, blob: str, device: torch.device) -> Net:
-    """A deploy net, as far as `blob`."""
+    """Build a deploy net as far as `blob`, with its weights."""
     parameters = Parameters(device)
     layers = leading_to(net.in_phase(pb.TEST), [blob])
     module = Net(layers, net.input_shapes(), parameters, training=False, keep=[blob])
@@ -50,31 +49,35 @@ def _usable_gpu(index: int) -> torch.device | None:
 
 
 class TorchEngine:
+    """Runs prototxt on PyTorch, on a GPU if asked to and able to."""
+
     name = "torch"
 
     def __init__(self, use_gpu: bool) -> None:
-        self._team, self._is_training = team(), False
-        gpu = _usable_gpu(self._team.local_rank) if use_gpu else None
+        self._group, self._is_training = ProcessGroup(), False
+        gpu = _usable_gpu(self._group.local_rank) if use_gpu else None
         self.device = gpu or torch.device("cpu")
         self.gpu = torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else None
         if not self.gpu:
             reuse_freed_memory()
-        self._team.join(bool(self.gpu))
-        if self._team.size > 1:
+        self._group.join(bool(self.gpu))
+        if self._group.size > 1:
             atexit.register(self._leave)
 
     def _leave(self) -> None:
         with suppress(RuntimeError):
-            if self._team.rank == 0 and not self._is_training:
-                self._team.tell(None)
+            if self._group.rank == 0 and not self._is_training:
+                self._group.broadcast(None)
             # Gloo's threads end only once nothing refers to the group, and abort if Python exits.
             gc.collect()
             torch.distributed.destroy_process_group()
 
     def versions(self) -> dict[str, str]:
+        """Return PyTorch's version."""
         return {"torch": str(torch.__version__)}
 
     def check(self, net: NetFile, solver: SolverFile | None = None) -> None:
+        """Refuse, by file and line, whatever this engine would not honour."""
         if net.unknown_field:
             raise VtlError(f"{net.unknown_field} It is a typo, or it {_NOT_HERE}")
         for layer in net.layers:
@@ -82,51 +85,50 @@ class TorchEngine:
                 raise layer.error(f"the type '{layer.message.type}' is a typo, or it {_NOT_HERE}")
             if layer.message.blobs:
                 raise layer.error(f"'blobs' in a prototxt {_NOT_HERE}")
-            if (
-                layer.message.type == "Data"
-                and layer.message.data_param.backend != pb.DataParameter.LMDB
-            ):
+            source = layer.message.data_param
+            if layer.message.type == "Data" and source.backend != source.LMDB:
                 raise layer.error(f"LevelDB {_NOT_HERE}")
         if solver:
             settings = solver.message
             for field in ("test_net", "debug_info", "snapshot_diff", "device_id"):
                 if getattr(settings, field):
                     raise solver.error(field, _NOT_HERE)
-            if method_of(settings) not in METHODS:
+            if solver_type(settings) not in METHODS:
                 field = "solver_type" if settings.HasField("solver_type") else "type"
-                raise solver.error(field, f"{method_of(settings)} {_NOT_HERE}")
+                raise solver.error(field, f"{solver_type(settings)} {_NOT_HERE}")
             if settings.regularization_type not in ("L1", "L2"):
                 raise solver.error("regularization_type", "must be L1 or L2")
             if len(settings.test_state) not in (0, len(settings.test_iter)):
                 raise solver.error("test_state", "must be given once for each test_iter")
 
     def shapes(self, net: NetFile) -> Shapes:
+        """Return the shapes of a net's parameters and blobs."""
         parameters = Parameters(self.device)
         module = Net(net.in_phase(pb.TEST), net.input_shapes(), parameters, training=False)
         return Shapes(parameters.shapes(), module.shapes)
 
     @contextmanager
-    def _arithmetic(self, fast: bool, net: NetFile) -> Iterator[None]:
+    def _computing(self, fast: bool, net: NetFile) -> Iterator[None]:
         """Training on a GPU uses TF32; scoring never does."""
         try:
-            with arithmetic(tf32=fast and TF32 and bool(self.gpu), autotune=fast):
+            with float_precision(tf32=fast and TF32 and bool(self.gpu), autotune=fast):
                 yield
         except (RuntimeError, BrokenExecutor) as error:
             exhausted = isinstance(error, torch.OutOfMemoryError | BrokenExecutor)
             if exhausted or "allocate memory" in str(error):
-                raise VtlError(
-                    f"{net.path}: out of memory; lower batch_size and raise iter_size"
-                ) from None
+                advice = "lower batch_size and raise iter_size"
+                raise VtlError(f"{net.path}: out of memory; {advice}") from None
             raise
 
     @contextmanager
     def scorer(self, net: NetFile, weights: Path, blob: str = SCORES) -> Iterator[Scorer]:
+        """Yield a function from a batch of inputs to the rows of `blob`."""
         module, (entry,) = load_net(net, weights, blob, self.device), net.input_shapes()
 
         @torch.inference_mode()
         def score(batch: Floats) -> Floats:
             pictures = torch.from_numpy(batch).to(self.device)
-            with self._arithmetic(False, net):
+            with self._computing(False, net):
                 _, outputs = module({entry: pictures.contiguous(memory_format=torch.channels_last)})
             values: Floats = outputs[blob].reshape(len(batch), -1).cpu().numpy()
             return values
@@ -135,17 +137,13 @@ class TorchEngine:
 
     @torch.inference_mode(False)  # and gradients on, whatever the caller has switched off
     def train(self, training: Training) -> None:
-        if self._team.rank == 0:
-            self._team.tell(
-                {
-                    x.name: getattr(training, x.name)
-                    for x in fields(training)
-                    if x.name not in ("log", "stop")
-                }
-            )
+        """Run a solver, together with the other processes if `torchrun` started some."""
+        if self._group.rank == 0:
+            own = ("log", "stop")
+            self._group.broadcast({k: x for k, x in vars(training).items() if k not in own})
         self._is_training = True
-        with ExitStack() as cleanup, self._arithmetic(True, training.net):
-            Solver(training, self.device, self._team, cleanup).solve()
+        with ExitStack() as cleanup, self._computing(True, training.net):
+            Solver(training, self.device, self._group, cleanup).solve()
         self._is_training = False
 
     def follow(self) -> None:
@@ -153,9 +151,8 @@ class TorchEngine:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
         try:
-            while task := self._team.tell():
+            while task := self._group.broadcast():
                 self.train(Training(**task))
         except RuntimeError as error:
-            raise VtlError(
-                f"process {self._team.rank} stops: {str(error).splitlines()[0]}"
-            ) from None
+            cause = str(error).splitlines()[0]
+            raise VtlError(f"training process {self._group.rank} stopped: {cause}") from None

@@ -1,9 +1,9 @@
 """A Data layer: stored bytes go to the device, where they are cropped, mirrored and centred."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -15,34 +15,38 @@ from vtl.formats.arrays import read_array
 from vtl.formats.transform import Transform
 
 
-class Feed(Protocol):
+class Feed(ABC):
+    """Where a net's batches come from. `shapes` has the shape of each top."""
+
     shapes: dict[str, Sequence[int]]
 
+    @abstractmethod
     def batches(self, first: int) -> Iterator[list[Tensor]]:
-        """On the device. Each is valid until the next is asked for."""
+        """Yield batches on the device from number `first`. Each is valid until the next."""
 
-    def tops(self, batch: list[Tensor]) -> dict[str, Tensor]: ...
+    def tops(self, batch: list[Tensor]) -> dict[str, Tensor]:
+        """Turn a batch into the layer's tops."""
+        return dict(zip(self.shapes, batch, strict=False))
 
-    def close(self) -> None: ...
 
+class DatabaseFeed(Feed):
+    """Batches from an LMDB database."""
 
-class DatabaseFeed:
     def __init__(self, layer: pb.LayerParameter, reader: Reader, device: torch.device) -> None:
-        self._reader, self._device, self._names = reader, device, list(layer.top)
+        self._reader, self._device = reader, device
         self._buffers = [torch.from_numpy(x) for x in (reader.pictures, reader.facts)]
         transform = Transform.of(layer.transform_param, reader.pictures.shape[2:])
         self._sides, self._scale = transform.input_shape[1:], transform.scale
         self._mean = torch.tensor(transform.mean).to(device)
         size = reader.pictures.shape[1]
-        self.shapes: dict[str, Sequence[int]] = dict(
-            zip(self._names, [(size, *transform.input_shape), (size,)], strict=False)
-        )
+        self.shapes = dict(zip(layer.top, [(size, *transform.input_shape), (size,)], strict=False))
         self._pinned = self._buffers if device.type == "cuda" else []
         for buffer in self._pinned:
             if int(torch.cuda.cudart().cudaHostRegister(buffer.data_ptr(), buffer.nbytes, 0)):
                 raise MemoryError
 
     def batches(self, first: int) -> Iterator[list[Tensor]]:
+        """Yield stored pixels with each record's label, crop offsets and mirroring."""
         stream = torch.cuda.Stream() if self._pinned else None
         for slot in self._reader.slots(first):
             batch = [buffer[slot] for buffer in self._buffers]
@@ -55,49 +59,45 @@ class DatabaseFeed:
             yield batch
 
     def tops(self, batch: list[Tensor]) -> dict[str, Tensor]:
+        """Crop, mirror, centre and scale the pixels."""
         pictures, facts = batch
-        data = (
-            self._by_gather(pictures, facts)
-            if pictures.is_cuda
-            else self._by_record(pictures, facts)
-        )
+        crop = self._by_gather if pictures.is_cuda else self._by_record
+        data = crop(pictures, facts)
         data = data if self._scale == 1 else data * self._scale
-        return dict(zip(self._names, (data, facts[:, 0].float()), strict=False))
+        return super().tops([data, facts[:, 0].float()])
 
     def _by_gather(self, pictures: Tensor, facts: Tensor) -> Tensor:
         """One kernel for the batch."""
         size, channels = pictures.shape[:2]
         _, top, left, mirrored = facts[:, :, None, None, None].unbind(1)
-        down, across, deep = (
-            torch.arange(n, device=pictures.device) for n in (*self._sides, channels)
+        down, across, deep, records = (
+            torch.arange(n, device=pictures.device) for n in (*self._sides, channels, size)
         )
         rows = top + down[:, None, None]
         columns = left + torch.where(mirrored > 0, across.flip(0)[:, None], across[:, None])
-        records = torch.arange(size, device=pictures.device)[:, None, None, None]
-        return (pictures[records, deep, rows, columns] - self._mean[deep, rows, columns]).permute(
-            0, 3, 1, 2
-        )
+        crops = pictures[records[:, None, None, None], deep, rows, columns]
+        return (crops - self._mean[deep, rows, columns]).permute(0, 3, 1, 2)
 
     def _by_record(self, pictures: Tensor, facts: Tensor) -> Tensor:
         """Plain slices, which on a CPU are several times faster than a gather."""
         height, width = self._sides
         data = torch.empty(*pictures.shape[:2], height, width, memory_format=torch.channels_last)
         mean, sources, targets = self._mean.numpy(), pictures.numpy(), data.numpy()
-        for source, target, (_, top, left, mirrored) in zip(
-            sources, targets, facts.tolist(), strict=True
-        ):
+        for row, (_, top, left, mirrored) in enumerate(facts.tolist()):
             window = np.s_[:, top : top + height, left : left + width]
-            for plane, values in zip(target, source[window] - mean[window], strict=True):
+            centred = sources[row][window] - mean[window]
+            for plane, values in zip(targets[row], centred, strict=True):
                 plane[:] = values[:, ::-1] if mirrored else values
         return data
 
     def close(self) -> None:
+        """Stop reading, and free the pinned buffers."""
         self._reader.close()
         for buffer in self._pinned:
             torch.cuda.cudart().cudaHostUnregister(buffer.data_ptr())
 
 
-class FeatureFeed:
+class FeatureFeed(Feed):
     """Stands in for a Data layer and the frozen layers after it, in the same order of records."""
 
     def __init__(
@@ -105,17 +105,11 @@ class FeatureFeed:
     ) -> None:
         self._rows = read_array(path)
         self._size, self._device = layer.data_param.batch_size, device
-        self._names = [blob, *layer.top[1:]]
         shapes = [(self._size, *self._rows["values"].shape[1:]), (self._size,)]
-        self.shapes: dict[str, Sequence[int]] = dict(zip(self._names, shapes, strict=False))
+        self.shapes = dict(zip([blob, *layer.top[1:]], shapes, strict=False))
 
     def batches(self, first: int) -> Iterator[list[Tensor]]:
+        """Yield stored features and labels."""
         for start in count(first * self._size, self._size):
             rows = self._rows[np.arange(start, start + self._size) % len(self._rows)]
             yield [torch.tensor(rows[column]).to(self._device) for column in ("values", "label")]
-
-    def tops(self, batch: list[Tensor]) -> dict[str, Tensor]:
-        return dict(zip(self._names, batch, strict=False))
-
-    def close(self) -> None:
-        pass

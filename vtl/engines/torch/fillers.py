@@ -17,14 +17,14 @@ def _fan(filler: pb.FillerParameter, shape: torch.Size) -> float:
 def filled(
     filler: pb.FillerParameter, shape: torch.Size, generator: torch.Generator
 ) -> torch.Tensor:
+    """Return a new blob with the filler's values."""
     blob = torch.empty(shape, device=generator.device)
     match filler.type:
         case "gaussian":
             blob.normal_(filler.mean, filler.std, generator=generator)
             if filler.sparse >= 0:
-                blob *= (
-                    torch.empty_like(blob).uniform_(generator=generator) < filler.sparse / shape[0]
-                )
+                draws = torch.empty_like(blob).uniform_(generator=generator)
+                blob[draws >= filler.sparse / shape[0]] = 0
         case "uniform":
             blob.uniform_(filler.min, filler.max, generator=generator)
         case "xavier":

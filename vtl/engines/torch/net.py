@@ -16,6 +16,8 @@ from vtl.formats.prototxt import Layer
 SOURCES = ("Data", "Input")
 # Their results are new tensors that their own gradients do not need.
 _OVERWRITABLE = ("Convolution", "InnerProduct", "Scale", "Eltwise")
+# How PyTorch and our layers fail on bottoms that do not fit.
+_SHAPE_ERRORS = (RuntimeError, TypeError, ValueError, IndexError, ZeroDivisionError)
 
 
 class _Step(NamedTuple):
@@ -27,6 +29,8 @@ class _Step(NamedTuple):
 
 
 class Net(nn.Module):
+    """The layers of one phase, in order, with the learnable blobs that `parameters` holds."""
+
     def __init__(
         self,
         layers: Sequence[Layer],
@@ -38,7 +42,7 @@ class Net(nn.Module):
     ) -> None:
         """`keep` names the blobs to return; by default, as in Caffe, those that nothing reads."""
         super().__init__()
-        self._steps: list[_Step] = []
+        self.processes, self._steps = processes, list[_Step]()
         self.layers_with_blobs: list[str] = []
         self.loss_weight: dict[str, float] = {}
         blobs = {
@@ -56,35 +60,20 @@ class Net(nn.Module):
             in_place = bottoms == tops and set(tops) <= overwritable and all(message.propagate_down)
             try:
                 _check_wiring(layer, blobs, self.layers_with_blobs)
-                setup = Setup(
-                    message,
-                    [blobs[x].shape for x in bottoms],
-                    training,
-                    processes,
-                    in_place,
-                    parameters,
-                )
+                shapes = [blobs[x].shape for x in bottoms]
+                setup = Setup(message, shapes, training, processes, in_place, parameters)
                 blocked = [not x for x in message.propagate_down] or [False] * len(bottoms)
-                step = _Step(
-                    LAYERS[message.type](setup), bottoms, blocked, tops, loss_weights(message)
-                )
+                forward = LAYERS[message.type](setup)
+                step = _Step(forward, bottoms, blocked, tops, loss_weights(message))
                 with torch.no_grad():
                     _run(step, blobs)
                 if len(message.param) > setup.declared:
-                    raise VtlError(
-                        f"has {setup.declared} blobs and {len(message.param)} 'param' entries"
-                    )
-            except (
-                VtlError,
-                RuntimeError,
-                TypeError,
-                ValueError,
-                IndexError,
-                ZeroDivisionError,
-            ) as error:
+                    raise VtlError(f"has more 'param' entries than its {setup.declared} blobs")
+            except (VtlError, *_SHAPE_ERRORS) as error:
                 raise layer.error(_cause(error, layer, blobs)) from None
             self._steps.append(step)
-            self.layers_with_blobs += [message.name] * bool(setup.declared)
+            if setup.declared:
+                self.layers_with_blobs.append(message.name)
             self.loss_weight.update(zip(tops, step.loss_weights, strict=False))
             unread = unread - set(bottoms) | set(tops)
             overwritable -= {*bottoms, *tops}
@@ -93,16 +82,14 @@ class Net(nn.Module):
         self.shapes: dict[str, Shape] = {name: tuple(x.shape) for name, x in blobs.items()}
         self.outputs = sorted(unread) if keep is None else list(keep)
         self.weights = nn.ParameterList(x.tensor for x in parameters.blobs(self.layers_with_blobs))
-        last_use = {
-            name: i for i, step in enumerate(self._steps) for name in step.bottoms + step.tops
-        }
-        self._spent = [
-            [name for name, last in last_use.items() if last == index and name not in self.outputs]
-            for index in range(len(self._steps))
-        ]
+        # Each blob is freed after the last layer that uses it.
+        self._spent, used_later = list[set[str]](), set(self.outputs)
+        for step in reversed(self._steps):
+            self._spent.insert(0, {*step.bottoms, *step.tops} - used_later)
+            used_later |= self._spent[0]
 
     def forward(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-        """The weighted sum of the losses, and the blobs to keep."""
+        """Return the weighted sum of the losses, and the blobs to keep."""
         blobs, terms = dict(inputs), []
         for step, spent in zip(self._steps, self._spent, strict=True):
             _run(step, blobs)
@@ -117,13 +104,9 @@ class Net(nn.Module):
 
 def _run(step: _Step, blobs: dict[str, Tensor]) -> None:
     bottoms = zip(step.bottoms, step.blocked, strict=True)
-    results = step.run(
-        *[blobs[name].detach() if blocked else blobs[name] for name, blocked in bottoms]
-    )
-    for top, result in zip(
-        step.tops, [results] if isinstance(results, Tensor) else results, strict=True
-    ):
-        blobs[top] = result
+    results = step.run(*[blobs[x].detach() if blocked else blobs[x] for x, blocked in bottoms])
+    tops = [results] if isinstance(results, Tensor) else results
+    blobs.update(zip(step.tops, tops, strict=True))
 
 
 def _check_wiring(layer: Layer, blobs: Mapping[str, Tensor], names_with_blobs: list[str]) -> None:

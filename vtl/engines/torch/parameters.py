@@ -13,16 +13,20 @@ from vtl.formats.weights import Floats, Weights, fits, shapes_of
 
 @dataclass(eq=False)
 class Blob:
+    """A learnable blob, with how it starts and how it learns."""
+
     tensor: nn.Parameter
     filler: pb.FillerParameter
     spec: pb.ParamSpec
 
 
 def to_array(tensor: torch.Tensor) -> Floats:
+    """Return a tensor's values in Caffe's order, in main memory."""
     return tensor.detach().contiguous().cpu().numpy()
 
 
 def assign(tensor: torch.Tensor, array: Floats) -> None:
+    """Copy an array into a tensor of the same size."""
     if tensor.is_cpu:
         tensor.detach().numpy()[...] = array.reshape(tensor.shape)
     else:
@@ -30,6 +34,8 @@ def assign(tensor: torch.Tensor, array: Floats) -> None:
 
 
 class Parameters:
+    """The learnable blobs of one or more nets."""
+
     def __init__(self, device: torch.device) -> None:
         self.device = device
         self.by_layer: dict[str, list[Blob]] = {}
@@ -43,6 +49,7 @@ class Parameters:
         filler: pb.FillerParameter,
         fixed: bool,
     ) -> nn.Parameter:
+        """Return a layer's blob, making it unless another layer or net already has."""
         if filler.type not in FILLERS or (filler.sparse >= 0 and filler.type != "gaussian"):
             raise VtlError(f"the filler '{filler.type}' is unknown, or cannot be sparse")
         spec = pb.ParamSpec(lr_mult=0) if fixed else pb.ParamSpec()
@@ -59,11 +66,7 @@ class Parameters:
                 if spec.name:
                     self._by_shared_name[spec.name] = blob
             for field in ("lr_mult", "decay_mult"):
-                if (
-                    spec.HasField(field)
-                    and blob.spec.HasField(field)
-                    and getattr(spec, field) != getattr(blob.spec, field)
-                ):
+                if len({getattr(x, field) for x in (spec, blob.spec) if x.HasField(field)}) > 1:
                     raise VtlError(f"the shared parameter '{spec.name}' has two values of {field}")
             blob.spec.MergeFrom(pb.ParamSpec.FromString(spec.SerializeToString()))
             own.append(blob)
@@ -72,11 +75,12 @@ class Parameters:
         return own[index].tensor
 
     def blobs(self, layers: list[str] | None = None) -> list[Blob]:
-        """Each once, in the order of Caffe's solver state."""
+        """List each blob once, in the order of Caffe's solver state."""
         names = self.by_layer if layers is None else layers
         return list(dict.fromkeys(blob for name in names for blob in self.by_layer[name]))
 
     def shapes(self) -> dict[str, list[tuple[int, ...]]]:
+        """Return the shapes of each layer's blobs."""
         return {name: [tuple(x.tensor.shape) for x in own] for name, own in self.by_layer.items()}
 
     def initialise(self, weights: Weights, seed: int = 0) -> None:
@@ -95,4 +99,5 @@ class Parameters:
             blob.tensor.requires_grad_(blob.spec.lr_mult != 0)
 
     def arrays(self, layers: list[str]) -> Weights:
+        """Return the values of these layers' blobs, as a `.caffemodel` holds them."""
         return {name: [to_array(blob.tensor) for blob in self.by_layer[name]] for name in layers}

@@ -8,7 +8,8 @@ import torch
 
 
 @contextmanager
-def arithmetic(tf32: bool, autotune: bool) -> Iterator[None]:
+def float_precision(tf32: bool, autotune: bool) -> Iterator[None]:
+    """Allow or forbid TF32, and cuDNN's search for the fastest kernels, inside a block."""
     # There are two interfaces to precision. The older sets both, and cannot be read once the
     # newer has been used.
     backends: Any = torch.backends

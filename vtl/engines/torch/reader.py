@@ -62,11 +62,8 @@ class Reader:
         header = pb.Datum(
             channels=first.channels, height=first.height, width=first.width, data=first.data
         )
-        self._header = (
-            header.SerializeToString()[: -example.size]
-            if first.data and not first.encoded
-            else None
-        )
+        is_raw = first.data and not first.encoded
+        self._header = header.SerializeToString()[: -example.size] if is_raw else None
         self._workers = workers if first.encoded else min(workers, 10)
         slots = self._workers + 2
         self.pictures = _shared((slots, self._count, *example.shape), example.dtype)
@@ -84,38 +81,29 @@ class Reader:
                 self._pool.submit(int).result()
 
     def fill(self, slot: int, key: bytes, batch: int) -> None:
+        """Read batch number `batch`, which starts at `key`, into a slot of the buffers."""
         pictures, facts, header = self.pictures[slot], self.facts[slot], self._header
         draws = np.random.default_rng([self._seed, batch]).random((self._whole, 3))[self._share]
         facts[:, 1:3] = self._offsets(pictures.shape[2:], draws[:, :2])
         facts[:, 3] = self._mirror and draws[:, 2] < 0.5
         flat = pictures.reshape(self._count, -1)
-        records = chain(
-            self._database.records(key), chain.from_iterable(iter(self._database.records, None))
-        )
+        laps = chain([self._database.records(key)], iter(self._database.records, None))
+        end = len(header or b"") + flat.shape[1]
         with naming(self._database.path):
-            for row, (_, value) in enumerate(islice(records, self._count)):
-                if (
-                    header
-                    and value[: len(header)] == header
-                    and len(value) >= (end := len(header) + flat.shape[1])
-                ):
+            for row, (_, value) in enumerate(islice(chain.from_iterable(laps), self._count)):
+                if header and value[: len(header)] == header and len(value) >= end:
                     flat[row] = np.frombuffer(value, np.uint8, flat.shape[1], len(header))
                     facts[row, 0] = parse_datum(value[end:]).label
                     continue
-                datum = parse_datum(value)
+                datum, crop = parse_datum(value), self._crop
                 picture, facts[row, 0] = pixels(datum, self._channels), datum.label
+                can_crop = len(picture) == pictures.shape[1] and min(picture.shape[1:]) >= crop
                 if picture.shape == pictures.shape[1:]:
                     pictures[row] = picture
-                elif (
-                    self._any_size
-                    and len(picture) == pictures.shape[1]
-                    and min(picture.shape[1:]) >= self._crop
-                ):
+                elif self._any_size and can_crop:
                     top, left = self._offsets(picture.shape[1:], draws[row, :2])
-                    pictures[row, :, : self._crop, : self._crop] = picture[
-                        :, top : top + self._crop, left : left + self._crop
-                    ]
-                    facts[row, 1:3] = 0
+                    window = picture[:, top : top + crop, left : left + crop]
+                    pictures[row, :, :crop, :crop], facts[row, 1:3] = window, 0
                 else:
                     raise VtlError(f"has records of {pictures.shape[1:]} and of {picture.shape}")
 
@@ -124,7 +112,7 @@ class Reader:
         return np.asarray(draws * (room + 1) if self._training else room // 2).astype(np.int64)
 
     def slots(self, first_batch: int) -> Iterator[int]:
-        """The slot of each batch in turn. A slot is reused once the next is asked for."""
+        """Yield the slot of each batch in turn. A slot is reused once the next is asked for."""
         endless_keys = chain.from_iterable(repeat(self._database))
         start = (first_batch * self._whole + self._share.start) % len(self._database)
         starts = enumerate(islice(endless_keys, start, None, self._whole), first_batch)
@@ -143,6 +131,7 @@ class Reader:
             request(slot)
 
     def close(self) -> None:
+        """Stop the workers."""
         self._pool.shutdown(cancel_futures=True)
         del _inherited[id(self)]
 

@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 
 from vtl.engines.interface import Training
-from vtl.engines.torch.cuda_graph import Batch, Pass, Stepper
-from vtl.engines.torch.distributed import Team
+from vtl.engines.torch.cuda_graph import Batch, ForwardPass, TrainingStep
+from vtl.engines.torch.distributed import ProcessGroup
 from vtl.engines.torch.feed import DatabaseFeed, FeatureFeed, Feed
 from vtl.engines.torch.net import Net
-from vtl.engines.torch.optimizers import Rate, Update
+from vtl.engines.torch.optimizers import Optimizer, RateSchedule
 from vtl.engines.torch.parameters import Parameters, assign, to_array
 from vtl.engines.torch.reader import Reader
 from vtl.errors import VtlError
@@ -27,33 +27,35 @@ from vtl.system import cores
 
 
 class Solver:
+    """A training net, its test nets and its optimizer."""
+
     def __init__(
-        self, training: Training, device: torch.device, team: Team, cleanup: ExitStack
+        self, training: Training, device: torch.device, group: ProcessGroup, cleanup: ExitStack
     ) -> None:
         self._training, self._settings = training, training.solver
-        self._device, self._team, self._cleanup = device, team, cleanup
+        self._device, self._group, self._cleanup = device, group, cleanup
         self._seed = max(self._settings.random_seed, 0)
         self.parameters = Parameters(device)
         self._train = self._pass(pb.TRAIN, self._settings.train_state)
         states = list(self._settings.test_state) or [pb.NetState()] * len(self._settings.test_iter)
-        self._tests = [self._pass(pb.TEST, state) for state in states if team.rank == 0]
+        self._tests = [self._pass(pb.TEST, state) for state in states if group.rank == 0]
         self._layers = self._train.net.layers_with_blobs
         state = files.view_state(training.snapshot) if training.snapshot else None
         start = Path(state.weights_path) if state else training.weights
         self.parameters.initialise(files.view_weights(start) if start else {}, self._seed)
-        self._update = Update(self._settings, self.parameters.blobs(self._layers), device)
+        self._optimizer = Optimizer(self._settings, self.parameters.blobs(self._layers), device)
         self.iteration = state.iteration if state else 0
-        self._rate = Rate(self._settings, state.rate_step if state else 0)
+        self._rate = RateSchedule(self._settings, state.rate_step if state else 0)
         if state:
-            if [x.size for x in state.history] != [x.numel() for x in self._update.history]:
+            if [x.size for x in state.history] != [x.numel() for x in self._optimizer.history]:
                 raise VtlError(f"{training.snapshot}: belongs to another net or solver type")
-            for tensor, array in zip(self._update.history, state.history, strict=True):
+            for tensor, array in zip(self._optimizer.history, state.history, strict=True):
                 assign(tensor, array)
         self._test_batches = [_batches(test, 0) for test in self._tests]
 
-    def _pass(self, phase: int, state: pb.NetState) -> Pass:
-        training, team = phase == pb.TRAIN, self._team
-        rank, processes = (team.rank, team.size) if training else (0, 1)
+    def _pass(self, phase: int, state: pb.NetState) -> ForwardPass:
+        training, group = phase == pb.TRAIN, self._group
+        rank, processes = (group.rank, group.size) if training else (0, 1)
         layers = self._training.net.in_phase(phase, state)
         sources = [layer for layer in layers if layer.message.type == "Data"]
         features = self._training.features if training and processes == 1 else None
@@ -65,10 +67,10 @@ class Solver:
                 feeds.append(FeatureFeed(layer.message, features.blob, features.path, self._device))
             else:
                 is_hungry = training and self._device.type == "cuda"
-                workers = min(max(cores() // team.local_size, 1), 24) if is_hungry else 1
+                workers = min(max(cores() // group.local_size, 1), 24) if is_hungry else 1
                 reader = Reader(layer.message, training, self._seed, workers, rank, processes)
-                feeds.append(DatabaseFeed(layer.message, reader, self._device))
-            self._cleanup.callback(feeds[-1].close)
+                feed = DatabaseFeed(layer.message, reader, self._device)
+                feeds.append(self._cleanup.enter_context(closing(feed)))
         if features:
             skipped = leading_to(layers, [features.blob])
             # Their blobs still go into every snapshot.
@@ -81,7 +83,7 @@ class Solver:
         net = Net(layers, inputs, self.parameters, training, processes)
         if features:
             net.layers_with_blobs[:0] = frozen
-        return Pass(feeds, net, self._device, self._training.precision)
+        return ForwardPass(feeds, net, self._device, self._training.precision)
 
     def _log(self, message: str) -> None:
         self._training.log(log_line(message))
@@ -113,46 +115,44 @@ class Solver:
             self._log_outputs("Test", test.net, sums)
 
     def _snapshot(self) -> None:
-        if self._team.rank == 0:
+        if self._group.rank == 0:
             path = files.snapshot_path(Path(self._settings.snapshot_prefix), self.iteration)
             weights = files.snapshot_weights(path)
             self._log(f"Snapshotting to binary proto file {weights}")
             files.write_weights(weights, self.parameters.arrays(self._layers))
             self._log(f"Snapshotting solver state to binary proto file {path}")
-            history = [to_array(tensor) for tensor in self._update.history]
-            files.write_state(
-                path, files.State(self.iteration, str(weights), history, self._rate.step)
-            )
+            history = [to_array(tensor) for tensor in self._optimizer.history]
+            state = files.State(self.iteration, str(weights), history, self._rate.step)
+            files.write_state(path, state)
 
     def _reseed(self) -> None:
         """Dropout then depends on the iteration, not on where the run was resumed."""
-        seed = np.random.SeedSequence([self._seed, self.iteration, self._team.rank])
+        seed = np.random.SeedSequence([self._seed, self.iteration, self._group.rank])
         generator = torch.cuda if self._device.type == "cuda" else torch.default_generator
         generator.manual_seed(int(seed.generate_state(1)[0]))
 
     def solve(self) -> None:
-        s, team, on_gpu = self._settings, self._team, self._device.type == "cuda"
+        """Train until `max_iter` or until asked to stop, and leave a snapshot either way."""
+        s, group, on_gpu = self._settings, self._group, self._device.type == "cuda"
         left = s.max_iter - self.iteration
-        step = Stepper(
-            self._train, self._update, s.iter_size, on_gpu, team.size, self._training.compile, left
-        )
+        step = TrainingStep(self._train, self._optimizer, self._training, left)
         batches = _batches(self._train, self.iteration * s.iter_size)
         self._log(f"Solving {self._training.net.message.name}")
         self._log(f"Learning Rate Policy: {s.lr_policy}")
         losses: deque[Tensor] = deque(maxlen=s.average_loss)
 
         def smoothed() -> float:
-            return float(team.mean(torch.stack(list(losses)).mean()))
+            return float(group.mean(torch.stack(list(losses)).mean()))
 
         shown, shown_at, saved = self.iteration, time.monotonic(), self.iteration
         self._reseed()
-        while self.iteration < s.max_iter and not team.any(self._training.stop.is_set()):
+        while self.iteration < s.max_iter and not group.mean(self._training.stop.is_set()):
             if self._is_due(s.test_interval) and (self.iteration or s.test_initialization):
                 self._test()
             if not on_gpu:
                 self._reseed()
             rate = self._rate.at(self.iteration)
-            self._update.set_rate(rate, self.iteration)
+            self._optimizer.set_rate(rate, self.iteration)
             loss, outputs = step(batches)
             losses.append(loss.clone())
             if self._is_due(s.display):
@@ -161,9 +161,8 @@ class Solver:
                 speed = f"{(self.iteration - shown) / lapse:g} iter/s, {lapse:g}s/{s.display} iters"
                 shown, shown_at = self.iteration, shown_at + lapse
                 self._log(f"Iteration {self.iteration} ({speed}), loss = {mean_loss:g}")
-                self._log_outputs(
-                    "Train", self._train.net, {k: team.mean(x) for k, x in outputs.items()}
-                )
+                means = {name: group.mean(blob) for name, blob in outputs.items()}
+                self._log_outputs("Train", self._train.net, means)
                 self._log(f"Iteration {self.iteration}, lr = {rate:g}")
             self.iteration += 1
             if self._is_due(s.snapshot):
@@ -182,6 +181,6 @@ class Solver:
         self._log("Optimization Done.")
 
 
-def _batches(forward: Pass, first: int) -> Callable[[], Batch]:
+def _batches(forward: ForwardPass, first: int) -> Callable[[], Batch]:
     streams: list[Iterator[list[Tensor]]] = [feed.batches(first) for feed in forward.feeds]
     return lambda: [next(stream) for stream in streams]

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from vtl.engines.torch.distributed import all_sum
 from vtl.engines.torch.layers.registry import Forward, Setup, layer
 from vtl.formats import caffe_pb2 as pb
 
@@ -25,22 +26,21 @@ def _normaliser(setup: Setup, default: int) -> Callable[[Tensor, Tensor, int], T
         mode = modes.VALID if p.normalize else modes.BATCH_SIZE
     ignored = p.ignore_label if p.HasField("ignore_label") else None
     by_count, by_batch, by_nothing = (
-        mode == x for x in (modes.VALID, modes.BATCH_SIZE, modes.NONE)
+        mode == modes.VALID,
+        mode == modes.BATCH_SIZE,
+        mode == modes.NONE,
     )
 
     def normalise(losses: Tensor, labels: Tensor, batch: int) -> Tensor:
-        divisor: Tensor | float = (
-            1 / processes if by_nothing else batch if by_batch else losses.numel()
-        )
         if ignored is not None:
             counted = labels.long() != ignored
-            losses = losses * counted
+            losses = losses.where(counted, 0)
             if by_count:
-                count = counted.sum()
-                if processes > 1:
-                    torch.distributed.all_reduce(count)
-                divisor = count.clamp(min=1) / processes
-        return losses.sum() / divisor
+                count = all_sum(counted.sum()) if processes > 1 else counted.sum()
+                return losses.sum() * processes / count.clamp(min=1)
+        if by_nothing:
+            return losses.sum() * processes
+        return losses.sum() / (batch if by_batch else losses.numel())
 
     return normalise
 
@@ -53,6 +53,7 @@ def _pick(scores: Tensor, labels: Tensor, axis: int) -> tuple[Tensor, Tensor]:
 
 @layer("SoftmaxWithLoss")
 def softmax_with_loss(setup: Setup) -> Forward:
+    """Compute the negative log probability of each label."""
     axis, tops = setup.axis(setup.layer.softmax_param.axis), len(setup.layer.top)
     normalise = _normaliser(setup, pb.LossParameter.VALID)
 
@@ -69,6 +70,7 @@ def softmax_with_loss(setup: Setup) -> Forward:
 
 @layer("SigmoidCrossEntropyLoss")
 def sigmoid_cross_entropy_loss(setup: Setup) -> Forward:
+    """Compute the cross-entropy of independent yes-or-no targets."""
     normalise = _normaliser(setup, pb.LossParameter.BATCH_SIZE)
 
     def forward(scores: Tensor, targets: Tensor) -> Tensor:
@@ -81,13 +83,15 @@ def sigmoid_cross_entropy_loss(setup: Setup) -> Forward:
 
 @layer("EuclideanLoss")
 def euclidean_loss(setup: Setup) -> Forward:
+    """Compute half the mean squared distance between two bottoms."""
     return lambda a, b: (a.float() - b.float().reshape(a.shape)).square().sum() / (2 * len(a))
 
 
 @layer("Accuracy")
 def accuracy(setup: Setup) -> Forward:
+    """Count how often the label is among the `top_k` scores, overall and for each class."""
     p, tops = setup.layer.accuracy_param, len(setup.layer.top)
-    axis, top_k = setup.axis(p.axis), p.top_k
+    axis, top_k, classes = setup.axis(p.axis), p.top_k, setup.shapes[0][p.axis]
     ignored = p.ignore_label if p.HasField("ignore_label") else -(2**31)
 
     def forward(scores: Tensor, labels: Tensor) -> list[Tensor]:
@@ -96,9 +100,7 @@ def accuracy(setup: Setup) -> Forward:
         right = ((scores >= own).sum(axis, keepdim=True) <= top_k) & counted
         results = [right.sum() / counted.sum().clamp(min=1)]
         if tops > 1:
-            of_class = labels.reshape(-1, 1) == torch.arange(
-                scores.shape[axis], device=scores.device
-            )
+            of_class = labels.reshape(-1, 1) == torch.arange(classes, device=scores.device)
             hits, seen = ((of_class & x.reshape(-1, 1)).sum(0) for x in (right, counted))
             results.append(hits / seen.clamp(min=1))
         return results

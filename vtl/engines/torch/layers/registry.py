@@ -14,6 +14,8 @@ Forward = Callable[..., Tensor | Sequence[Tensor]]
 
 @dataclass
 class Setup:
+    """What a layer is built from."""
+
     layer: pb.LayerParameter
     shapes: list[torch.Size]
     """Of the bottoms. The batch axis may differ when the layer runs."""
@@ -28,11 +30,13 @@ class Setup:
     def blob(
         self, shape: Sequence[int], filler: pb.FillerParameter | None = None, fixed: bool = False
     ) -> Tensor:
+        """Declare the layer's next blob. A `fixed` one holds statistics, and is not learned."""
         self.declared += 1
         filler = pb.FillerParameter() if filler is None else filler
         return self.parameters.declare(self.layer, self.declared - 1, tuple(shape), filler, fixed)
 
     def axis(self, axis: int) -> int:
+        """Count an axis of the first bottom from the front."""
         return range(len(self.shapes[0]))[axis]
 
 
@@ -40,4 +44,5 @@ LAYERS: dict[str, Callable[[Setup], Forward]] = {}
 
 
 def layer(kind: str) -> Callable[[Callable[[Setup], Forward]], Callable[[Setup], Forward]]:
+    """Register a function as the layer of this type."""
     return lambda build: LAYERS.setdefault(kind, build)

@@ -9,6 +9,7 @@ from vtl.errors import VtlError
 
 @layer("Concat")
 def concat(setup: Setup) -> Forward:
+    """Join the bottoms along an axis."""
     p = setup.layer.concat_param
     axis = setup.axis(p.concat_dim if p.HasField("concat_dim") else p.axis)
     return lambda *xs: torch.cat(xs, axis)
@@ -16,11 +17,10 @@ def concat(setup: Setup) -> Forward:
 
 @layer("Slice")
 def slice_(setup: Setup) -> Forward:
+    """Cut an axis at the given points, or into equal parts."""
     p, tops = setup.layer.slice_param, len(setup.layer.top)
-    axis, points = (
-        setup.axis(p.slice_dim if p.HasField("slice_dim") else p.axis),
-        list(p.slice_point),
-    )
+    axis = setup.axis(p.slice_dim if p.HasField("slice_dim") else p.axis)
+    points = list(p.slice_point)
     if not points and setup.shapes[0][axis] % tops:
         raise VtlError(f"{setup.shapes[0][axis]} does not divide into {tops} equal slices")
     if axis and points and not 0 < min(points) <= max(points) < setup.shapes[0][axis]:
@@ -30,17 +30,20 @@ def slice_(setup: Setup) -> Forward:
 
 @layer("Split")
 def split(setup: Setup) -> Forward:
+    """Give each top the bottom's value."""
     copies = len(setup.layer.top)
     return lambda x: [x] * copies
 
 
 @layer("Silence")
 def silence(setup: Setup) -> Forward:
+    """Use up blobs, so that they are not outputs of the net."""
     return lambda *xs: []
 
 
 @layer("Tile")
 def tile(setup: Setup) -> Forward:
+    """Repeat the bottom along an axis."""
     axis, tiles = setup.axis(setup.layer.tile_param.axis), setup.layer.tile_param.tiles
     if axis and setup.shapes[0][axis] == 1:
         return lambda x: x.expand(*x.shape[:axis], tiles, *x.shape[axis + 1 :])
@@ -49,12 +52,14 @@ def tile(setup: Setup) -> Forward:
 
 @layer("Flatten")
 def flatten(setup: Setup) -> Forward:
+    """Merge a range of axes into one."""
     first, last = setup.layer.flatten_param.axis, setup.layer.flatten_param.end_axis
     return lambda x: x.flatten(first, last)
 
 
 @layer("Reshape")
 def reshape(setup: Setup) -> Forward:
+    """Replace a range of axes. A 0 keeps an axis as it is, and -1 takes what is left."""
     p, axes = setup.layer.reshape_param, len(setup.shapes[0])
     start = p.axis if p.axis >= 0 else axes + p.axis + 1
     end, dims = axes if p.num_axes < 0 else start + p.num_axes, list(p.shape.dim)

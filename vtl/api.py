@@ -15,7 +15,7 @@ from vtl.files import read_json
 from vtl.inference import predict as scoring
 from vtl.inference.model import batch_size
 from vtl.inference.predict import Prediction
-from vtl.media.pool import Ended
+from vtl.media.pool import TaskEnd
 from vtl.training.models import open_model
 
 PathLike = str | Path
@@ -86,7 +86,7 @@ class Recogniser:
         for _, event in scoring.score_keyframes(
             self._model, self._scorer(blob), batch, [str(video)]
         ):
-            if isinstance(event, Ended) and event.failure:
+            if isinstance(event, TaskEnd) and event.failure:
                 raise VtlError(f"{video}: {event.failure}")
             frames += [event] if isinstance(event, tuple) else []
         seconds, values = zip(*frames, strict=True)

@@ -8,11 +8,13 @@ _LOG_INTERVAL = 15.0
 
 
 def say(message: str) -> None:
+    """Print a line for the user, above any progress bar."""
     clear_line = "\r\x1b[K" if sys.stderr.isatty() else ""
     print(clear_line + message, file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:
+    """A length of time in rough words, such as "3 hours"."""
     for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"{seconds / length:.0f} {unit}"
@@ -20,6 +22,7 @@ def duration(seconds: float) -> str:
 
 
 def disk_size(size: float) -> str:
+    """A number of bytes in rough words, such as "1.2 GB"."""
     for unit, length in (("TB", 1e12), ("GB", 1e9)):
         if size >= length:
             return f"{size / length:.1f} {unit}"
@@ -41,9 +44,11 @@ class Progress:
         self._started = self._printed = time.monotonic()
 
     def advance(self, count: int = 1) -> None:
+        """Count `count` more units as done."""
         self.reach(self._done + count)
 
     def reach(self, done: int, note: str = "") -> None:
+        """Count `done` units as done in all, and show `note` beside them."""
         self._bar.set_postfix_str(note, refresh=False)
         self._bar.update(done - self._done)
         self._done = done

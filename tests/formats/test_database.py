@@ -1,8 +1,5 @@
-import itertools
-import os
 import random
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 import lmdb
@@ -12,11 +9,7 @@ from hypothesis import strategies as st
 
 from tests.support import nets
 from vtl.errors import VtlError
-from vtl.formats import database, pages
 from vtl.formats.database import Database, Writer
-from vtl.formats.pages import Index
-
-FILE = Path("db/data.mdb")
 
 
 def write_by_the_library(seed, count, version=0):
@@ -33,7 +26,7 @@ def write_by_the_library(seed, count, version=0):
                     key = rng.randbytes(rng.choice([1, 2, 17, 400, 511]))
                     kept[key] = rng.randbytes(rng.choice([0, 30, 1500, 9000]))
                     writing.put(key, kept[key])
-        return dict(sorted(kept.items())), env.stat()
+        return dict(sorted(kept.items()))
 
 
 def test_a_key_that_is_not_there_gives_no_other_record():
@@ -67,61 +60,8 @@ def test_a_database_cut_off_is_refused(share):
 
 
 @given(st.integers(), st.integers(1, 300), st.sampled_from([0, 1]), st.binary(max_size=3))
-def test_the_index_finds_what_the_library_stored(seed, count, version, start):
-    stored, stat = write_by_the_library(seed, count, version)
+def test_what_the_library_stored_is_read_in_order(seed, count, version, start):
+    stored = write_by_the_library(seed, count, version)
     assert list(Database(Path("db"))) == list(stored)
-    content, index = FILE.read_bytes(), Index(FILE, stat["psize"])
-    for first in (start, random.Random(seed).choice(list(stored))):
-        places = list(index.places(first))
-        assert [key for key, _, _ in places] == [key for key in stored if key >= first]
-        for key, offset, length in places:
-            if length or len(stored[key]) > stat["psize"]:
-                assert content[offset : offset + length].endswith(stored[key])
-
-
-@pytest.mark.skipif(not hasattr(os, "posix_fadvise"), reason="needs Linux")
-def test_records_are_requested_ahead_only_once_the_disk_is_waited_for(monkeypatch):
-    with Writer(Path("db")) as writer:
-        order = random.Random(0).sample(range(60), 60)
-        writer.put([(b"%02d" % index, bytes([index + 1]) * 200_000) for index in order])
-    monkeypatch.setattr(pages, "_AHEAD", 32)
-    content, requested = FILE.read_bytes(), bytearray()
-    monkeypatch.setattr(
-        os, "posix_fadvise", lambda _, at, length, __: requested.extend(content[at : at + length])
-    )
-    monkeypatch.setattr(database, "disk_waits", lambda: 7)
-    assert len(list(Database(Path("db")).records())) == 60
-    assert not requested
-    monkeypatch.setattr(database, "disk_waits", itertools.count().__next__)
-    records = Database(Path("db")).records(b"10")
-    assert next(records)[0] == b"10"
-    assert [x for x in range(60) if bytes([x + 1]) * 200_000 in requested] == [*range(10, 43)]
-    assert [value[0] for _, value in records] == [*range(12, 61)]
-
-
-def test_a_zeroed_page_never_shortens_the_list_of_keys():
-    stored, stat = write_by_the_library(0, 60)
-    assert stat["depth"] > 2
-    whole, size, refused = FILE.read_bytes(), stat["psize"], 0
-    for start in range(2 * size, len(whole), size):
-        FILE.write_bytes(whole[:start] + bytes(size) + whole[start + size :])
-        try:
-            assert list(Database(Path("db"))) == list(stored)
-        except VtlError as error:
-            assert str(error).startswith("db: the database is damaged")
-            refused += 1
-    assert refused == stat["branch_pages"] + stat["leaf_pages"]
-
-
-def test_junk_in_the_index_gives_a_message_or_places():
-    stored, stat = write_by_the_library(1, 60)
-    whole, rng, finished = FILE.read_bytes(), random.Random(0), 0
-    for _ in range(200):
-        content = bytearray(whole)
-        for _ in range(len(whole) // 4000):
-            content[rng.randrange(2 * stat["psize"], len(whole))] = rng.randrange(256)
-        FILE.write_bytes(content)
-        index = Index(FILE, stat["psize"])
-        with suppress(VtlError):
-            finished += len(list(index.fetching(index.places()))) == len(stored)
-    assert 0 < finished < 200
+    found = [(bytes(key), bytes(value)) for key, value in Database(Path("db")).records(start)]
+    assert found == [(key, value) for key, value in stored.items() if key >= start]

@@ -3,8 +3,7 @@ import os
 import random
 import time
 
-from vtl.media import line
-from vtl.media.pool import Ended, Pool, pulse
+from vtl.media.pool import Pool, TaskEnd, heartbeat
 
 
 def test_a_worker_leaves_the_callers_garbage_alone():
@@ -25,15 +24,14 @@ def test_a_worker_leaves_the_callers_garbage_alone():
         cycle.itself = cycle
         del cycle
         with Pool(collect, [0], workers=1) as pool:
-            assert [result for _, result in pool] == [[], Ended()]
+            assert [result for _, result in pool] == [[], TaskEnd()]
     finally:
         gc.enable()
     gc.collect()
     assert finalised_in == [os.getpid()]
 
 
-def test_results_of_any_size_arrive_whole_and_in_order(monkeypatch):
-    monkeypatch.setattr(line, "_TRAY_BYTES", 300_000)
+def test_results_of_any_size_arrive_whole_and_in_order():
     sizes = [0, 299_900, 5, 299_999, 2_000_000, 100_000, 1]
 
     def work(task):
@@ -43,7 +41,7 @@ def test_results_of_any_size_arrive_whole_and_in_order(monkeypatch):
     with Pool(work, received, workers=2) as pool:
         for task, result in pool:
             received[task].append(result)
-    assert received == {task: [*work(task), Ended()] for task in range(5)}
+    assert received == {task: [*work(task), TaskEnd()] for task in range(5)}
 
 
 def test_a_slow_reader_and_steady_work_are_not_taken_for_hanging(monkeypatch):
@@ -53,10 +51,10 @@ def test_a_slow_reader_and_steady_work_are_not_taken_for_hanging(monkeypatch):
         yield from range(3)
         for _ in range(130):
             time.sleep(0.01)
-            pulse()
+            heartbeat()
 
     with Pool(work, [0], workers=1) as pool:
         results = (result for _, result in pool)
         assert next(results) == 0
         time.sleep(1.3)
-        assert list(results) == [1, 2, Ended()]
+        assert list(results) == [1, 2, TaskEnd()]

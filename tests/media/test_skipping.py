@@ -11,7 +11,6 @@ H264 = [
     "keyint=30",
     "keyint=250:bframes=8:b-adapt=0",
     "keyint=20:open-gop=1",
-    "keyint=16:intra-refresh=1",
     "keyint=1",
     "keyint=24:slices=3:ref=5",
     "keyint=30:interlaced=1",
@@ -29,7 +28,7 @@ RATES = (Fraction(1), Fraction(3), Fraction(1, 3), Fraction(7, 3))
 
 
 def encoded(encoder, settings, name="a.mp4"):
-    quiet = ":log-level=none" * (encoder == "x265")
+    quiet = ":log-level=none" if encoder == "x265" else ""
     options = {f"{encoder}-params": settings + quiet}
     pictures = media.moving(240)
     return Video(
@@ -43,9 +42,13 @@ def sampled(samples):
 
 def count_decodes(video, monkeypatch):
     decode, decoded = video.decode, []
-    monkeypatch.setattr(
-        video, "decode", lambda stream, packet: decoded.append(packet) or decode(stream, packet)
-    )
+
+    def counting(stream, packet):
+        frames = decode(stream, packet)
+        decoded.extend(frames)
+        return frames
+
+    monkeypatch.setattr(video, "decode", counting)
     return decoded
 
 
@@ -72,7 +75,7 @@ def test_vp9_skips_the_ends_of_its_groups(name, monkeypatch):
     assert_skipping_equals_a_plain_decode(video)
     decoded = count_decodes(video, monkeypatch)
     assert len(list(sampling.uniform(video, 1))) == 6
-    assert len([*filter(None, decoded)]) == 3 * 26
+    assert len(decoded) == 3 * 26
 
 
 def test_of_two_video_streams_skipping_takes_the_one_that_a_plain_decode_does():
@@ -84,6 +87,34 @@ def test_of_two_video_streams_skipping_takes_the_one_that_a_plain_decode_does():
         for stream in streams:
             container.mux(stream.encode())
     assert_skipping_equals_a_plain_decode(Video("two.mp4"))
+
+
+def assert_sampling_equals_a_plain_decode(path):
+    for rate in RATES:
+        plain = sampled(sampling.on_ticks(Video(path).every_frame(), rate))
+        video = Video(path)
+        assert sampled(sampling.uniform(video, rate)) == plain
+        assert video.damage == ""
+
+
+def test_intra_refresh_equals_a_plain_decode():
+    assert_sampling_equals_a_plain_decode(encoded("x264", "keyint=16:intra-refresh=1").path)
+
+
+def test_pictures_that_only_higher_layers_refer_to_are_not_lost():
+    """HEVC calls them non-reference, so FFmpeg skips them. Here the B pictures are so marked."""
+    whole = encoded("x265", "keyint=60:open-gop=0:bframes=3:b-adapt=0:b-pyramid=1")
+    with av.open(whole.path) as source, av.open("marked.mkv", "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        latest = -1
+        for packet in (x for x in source.demux() if x.size):
+            content = bytearray(packet)
+            if packet.pts < latest and content[4] == 2:  # a B picture of the type TRAIL_R
+                content[4] = 0
+                packet.update(content)
+            latest, packet.stream = max(latest, packet.pts), stream
+            copy.mux(packet)
+    assert_sampling_equals_a_plain_decode("marked.mkv")
 
 
 def test_a_copy_cut_at_an_open_group_equals_a_plain_decode():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,66 +21,47 @@ _SHOWN_PROBLEMS = 10
 _size = click.option(
     "--size", type=click.IntRange(8, 2048), default=Settings.size, help="Side of each record."
 )
+_annotations = click.option(
+    "--annotations", type=options.PATH, help="The list or annotation folder, if not in SOURCE."
+)
+_test_fraction = click.option(
+    "--test-fraction",
+    type=options.Positive(0.9),
+    default=Settings.test_fraction,
+    help="The share of files to test on, where SOURCE has no split.",
+)
 
 
 def _shared(*layouts: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        for option in reversed(
-            [
-                click.argument("name"),
-                click.argument("source", type=options.PATH),
-                _size,
-                click.option(
-                    "--layout",
-                    type=click.Choice(["auto", "folders", "list", *layouts]),
-                    default="auto",
-                ),
-                click.option(
-                    "--annotations",
-                    type=options.PATH,
-                    help="The list or annotation folder, if not in SOURCE.",
-                ),
-                click.option("--jpeg", is_flag=True, help="Store JPEG: far smaller, and lossy."),
-                options.per_class,
-                click.option(
-                    "--test-fraction",
-                    type=options.Positive(0.9),
-                    default=Settings.test_fraction,
-                    help="Where SOURCE has no split.",
-                ),
-                options.group_pattern,
-                click.option(
-                    "--seed",
-                    type=options.SEED,
-                    default=Settings.seed,
-                    help="For the shuffle and the split.",
-                ),
-                options.workers,
-            ]
-        ):
-            command = option(command)
-        return command
-
-    return decorate
+    choice = click.Choice(["auto", "folders", "list", *layouts])
+    shared = [
+        click.argument("name"),
+        click.argument("source", type=options.PATH),
+        _size,
+        click.option("--layout", type=choice, default="auto"),
+        _annotations,
+        click.option("--jpeg", is_flag=True, help="Store JPEG: far smaller, and lossy."),
+        options.per_class,
+        _test_fraction,
+        options.group_pattern,
+        click.option("--seed", type=options.SEED, default=0, help="For the shuffle and the split."),
+        options.workers,
+    ]
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(shared), command)
 
 
 def _print_summary(manifest: "Manifest", most: int | None) -> None:
     folder = workspace.dataset(manifest.name, manifest.size)
-    click.echo(
-        f"{folder.path}: {len(manifest.units)} labels"
-        if manifest.kind == "mixed"
-        else f"{folder.path}: {len(manifest.classes)} classes"
-    )
+    size, inputs = f"{len(manifest.classes)} classes", str(manifest.kind)
+    if manifest.kind == "mixed":
+        size, inputs = f"{len(manifest.units)} labels", "inputs"
+    click.echo(f"{folder.path}: {size}")
     for name, split in manifest.splits.items():
-        click.echo(
-            f"  {name}: {split.records:,} records from {split.written:,} of {split.inputs:,} "
-            f"{'inputs' if manifest.kind == 'mixed' else manifest.kind}"
-        )
-    problems = [
-        f"rejected {x.id}: {x.reason}"
-        for x in sorted(manifest.rejected, key=lambda x: x.reason == "missing")
-    ]
-    problems[:0] = [f"used what decodes of {x.id}: {x.note}" for x in manifest.videos if x.note]
+        used = f"{split.written:,} of {split.inputs:,} {inputs}"
+        click.echo(f"  {name}: {split.records:,} records from {used}")
+    rejected = sorted(manifest.rejected, key=lambda x: x.reason == "missing")
+    problems = [f"used what decodes of {x.id}: {x.note}" for x in manifest.videos if x.note]
+    problems += [f"rejected {x.id}: {x.reason}" for x in rejected]
     for problem in problems[:most]:
         click.echo(f"  {printable(problem)}")
     if most and len(problems) > most:
@@ -98,10 +80,8 @@ def _prepare(
 ) -> None:
     from vtl.data_prep.build import prepare
 
-    manifest = prepare(
-        name, Source(source, kind, layout, annotations, fold), Settings(**settings), workers
-    )
-    _print_summary(manifest, _SHOWN_PROBLEMS)
+    where = Source(source, kind, layout, annotations, fold)
+    _print_summary(prepare(name, where, Settings(**settings), workers), _SHOWN_PROBLEMS)
 
 
 @click.group()
@@ -144,13 +124,12 @@ def mix(videos: str, images: str, size: int) -> None:
     from vtl.data_prep.mix import mix
     from vtl.zoo.data_size import missing_data
 
-    needed = {
-        (workspace.check_dataset_name(x), size): kind
-        for x, kind in ((videos, "videos"), (images, "images"))
+    missing = {
+        (name, size): kind
+        for name, kind in ((videos, "videos"), (images, "images"))
+        if not workspace.dataset(workspace.check_dataset_name(name), size).manifest.exists()
     }
-    if missing := {
-        key: kind for key, kind in needed.items() if not workspace.dataset(*key).manifest.exists()
-    }:
+    if missing:
         raise missing_data(missing)
     _print_summary(mix(videos, images, size), _SHOWN_PROBLEMS)
 
@@ -170,23 +149,21 @@ def inspect(name: str, size: int | None, output: Path | None) -> None:
     found = [folder for folder in workspace.datasets() if wanted.fullmatch(folder.path.name)]
     if len(found) != 1:
         choices = ", ".join(folder.path.name for folder in found or workspace.datasets()) or "none"
-        raise VtlError(
-            f"'{name}' matches {len(found)} datasets in {workspace.DATA}/; there: {choices}"
-        )
+        raise VtlError(f"'{name}' matches {len(found)} datasets. Choose one of these: {choices}")
     manifest = read_manifest(found[0])
     if manifest.kind != "mixed":
         columns: dict[str, list[Any]] = {"class": [*manifest.classes, "(no label)"]}
         for name, split in manifest.splits.items():
             written, rejected = (
-                sum(x.split == name and not x.labels for x in inputs)
+                len([x for x in inputs if x.split == name and not x.labels])
                 for inputs in (manifest.videos, manifest.rejected)
             )
             columns[name] = [*split.written_per_class, written]
             columns[f"{name} rejected"] = [*split.rejected_per_class, rejected]
         *rows, unlabelled = zip(*columns.values(), strict=True)
-        print_table(
-            [list(columns), *rows, *[unlabelled] * any(unlabelled[1:])], numeric=range(1, 5)
-        )
+        if any(unlabelled[1:]):
+            rows.append(unlabelled)
+        print_table([list(columns), *rows], numeric=range(1, 5))
     _print_summary(manifest, None)
     output = output or found[0].path / "contact_sheet.png"
     write_contact_sheet(found[0], manifest, output)

@@ -21,7 +21,7 @@ from vtl.errors import VtlError
 from vtl.files import fingerprint
 from vtl.formats.manifest import Manifest, Rejected, Split, Video, write_manifest
 from vtl.formats.weights import write_mean
-from vtl.media.pool import Ended, Pool
+from vtl.media.pool import Pool, TaskEnd
 from vtl.system import cores
 from vtl.workspace import DatasetFolder
 
@@ -42,12 +42,13 @@ def list_inputs(source: Source, settings: Settings) -> Listing:
         items = splitting.limit_per_class(items, settings.per_class, settings.seed)
     for split in SPLITS:
         if not any(item.split == split and item.path for item in items):
-            cause = "too few files or groups to make" if unsplit else "found no file of"
-            raise VtlError(f"{source.path}: {cause} a {split} split")
+            cause = "there are too few files or groups to make" if unsplit else "no file is in"
+            raise VtlError(f"{source.path}: {cause} a {split} split.")
     return Listing(listing.classes, PackedItems(items), listing.notes)
 
 
 def prepare(name: str, source: Source, settings: Settings, workers: int | None = None) -> Manifest:
+    """Read `source` and build the dataset `name` from it."""
     workspace.check_dataset_name(name)
     return build(name, source, list_inputs(source, settings), settings, workers)
 
@@ -55,6 +56,7 @@ def prepare(name: str, source: Source, settings: Settings, workers: int | None =
 def build(
     name: str, source: Source, listing: Listing, settings: Settings, workers: int | None = None
 ) -> Manifest:
+    """Build the dataset `name` from `listing`, going on from any earlier try."""
     target = workspace.dataset(name, settings.size)
     for note in listing.notes:
         say(note)
@@ -72,12 +74,11 @@ def build(
         staging.resume_or_start(folder, plan)
         with open_journal(folder, settings.size, stamps) as journal:
             stale = journal.is_stale
-        if stale:  # the mean cannot forget an input that has changed since
-            staging.start_over(folder)
-            staging.resume_or_start(folder, plan)
+        # The mean cannot forget an input that has changed since it was added.
+        staging.resume_or_start(folder, plan, restart=stale)
         with open_journal(folder, settings.size, stamps) as journal:
             _fill(journal, folder, source.kind, listing, settings, workers)
-        manifest = _account(name, source.kind, listing, journal, settings, built_from)
+        manifest = _make_manifest(name, source.kind, listing, journal, settings, built_from)
         for split, counts in manifest.splits.items():
             if not counts.records:
                 first = next(reject for reject in manifest.rejected if reject.split == split)
@@ -94,13 +95,8 @@ def build(
 def _stamp(item: Item) -> int:
     """Changes whenever the records of this input might."""
     file = os.stat(item.path) if item.path and os.path.exists(item.path) else None
-    facts = (
-        item.id,
-        item.labels,
-        item.split,
-        item.group,
-        file and (file.st_size, file.st_mtime_ns),
-    )
+    version = file and (file.st_size, file.st_mtime_ns)
+    facts = (item.id, item.labels, item.split, item.group, version)
     return xxhash.xxh3_64_intdigest(repr(facts).encode()) >> 1
 
 
@@ -128,8 +124,9 @@ def _fill(
 
     def drop_leftovers() -> None:
         for split, members in in_split.items():
-            written = (items[int(index)].id for index in np.flatnonzero(journal.records * members))
-            journal.keep_only(split, written, journal.records[members].sum())
+            written = np.flatnonzero(members & (journal.records > 0))
+            ids = (items[int(index)].id for index in written)
+            journal.keep_only(split, ids, journal.records[written].sum())
 
     drop_leftovers()
     todo = array("q", np.flatnonzero(journal.records == 0))
@@ -149,7 +146,7 @@ def _fill(
             elif isinstance(result, Finished):
                 journal.finish(task, result)
                 progress.advance(len(task))
-            elif isinstance(result, Ended) and result.failure and not journal.outcome(task[0]):
+            elif isinstance(result, TaskEnd) and result.failure and not journal.outcome(task[0]):
                 if len(task) > 1 or (result.crashed and task[0] not in retried):
                     retried.update(task)
                     pool.tasks.extend([index] for index in task)
@@ -159,21 +156,12 @@ def _fill(
     drop_leftovers()
 
 
-def _account(
-    name: str,
-    kind: Kind,
-    listing: Listing,
-    journal: Journal,
-    settings: Settings,
-    built_from: str,
+def _make_manifest(
+    name: str, kind: Kind, listing: Listing, journal: Journal, settings: Settings, built_from: str
 ) -> Manifest:
     classes = listing.classes
-    present = {item.split for item in listing.items}
-    splits = {
-        x: Split(0, 0, 0, "", [0] * len(classes), [0] * len(classes))
-        for x in SPLITS
-        if x in present
-    }
+    counts, present = [0] * len(classes), {item.split for item in listing.items}
+    splits = {x: Split(0, 0, 0, "", counts.copy(), counts.copy()) for x in SPLITS if x in present}
     manifest = Manifest(
         name, kind, settings.size, classes, dataclasses.asdict(settings), built_from, splits
     )
@@ -182,14 +170,15 @@ def _account(
         records, digest, note = journal.outcome(index) or Outcome()
         split, labels = splits[item.split], list(item.labels)
         split.inputs += 1
-        split.written += bool(records)
         split.records += records
         digests[item.split] = add_digests(digests[item.split], digest)
         for label in labels:
             (split.written_per_class if records else split.rejected_per_class)[label] += 1
         if not records:
             manifest.rejected.append(Rejected(item.id, item.split, labels, note))
-        elif kind == "videos":
+            continue
+        split.written += 1
+        if kind == "videos":
             manifest.videos.append(Video(item.id, item.split, labels, item.group, records, note))
     for split_name, split in splits.items():
         # A test record holds only its video's first label.

@@ -9,7 +9,7 @@ from pathlib import Path
 from vtl.data_prep.items import Item, Kind, Settings
 from vtl.errors import VtlError
 from vtl.files import fingerprint_file
-from vtl.media.pool import Ended, Pool
+from vtl.media.pool import Pool, TaskEnd
 from vtl.system import require_disk
 
 _PAGE = 4096
@@ -19,6 +19,7 @@ _MOST_GROWTH = 2000  # no video grows by more than this on becoming raw frames a
 
 
 def file_size(item: Item) -> int:
+    """The size of an input in bytes, or 0 if it is missing."""
     if item.extent:
         return item.extent[1]
     return os.path.getsize(item.path) if item.path and os.path.isfile(item.path) else 0
@@ -48,10 +49,11 @@ def _stated_seconds(items: Sequence[Item], workers: int | None) -> dict[Item, fl
             yield stated_seconds(*opened)
 
     with Pool(probe, items, workers) as pool:
-        return {item: result for item, result in pool if not isinstance(result, Ended)}
+        return {item: result for item, result in pool if not isinstance(result, TaskEnd)}
 
 
 def refuse_leaks(source: Path, kind: Kind, items: Sequence[Item], workers: int | None) -> None:
+    """Refuse a split that has the same video on both sides."""
     tested = {item.id for item in items if item.split == "test"}
     for item in items:
         if item.split == "train" and item.id in tested:
@@ -70,12 +72,14 @@ def refuse_leaks(source: Path, kind: Kind, items: Sequence[Item], workers: int |
 
 
 def record_bytes(size: int, jpeg: bool) -> float:
+    """About how much disk one record takes."""
     return 3 * size * size * (_JPEG_SHARE if jpeg else 1) + (_PAGE / 2 if jpeg else _PAGE)
 
 
 def require_room(
     target: Path, kind: Kind, items: Iterable[Item], settings: Settings, workers: int | None
 ) -> None:
+    """Refuse a build whose records would not fit on the disk."""
     each = record_bytes(settings.size, settings.jpeg)
     if kind == "images":
         records = float(sum(item.path is not None for item in items))

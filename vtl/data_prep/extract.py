@@ -9,12 +9,11 @@ import xxhash
 from numpy.typing import NDArray
 
 from vtl.data_prep.items import Item, Kind, Settings
-from vtl.data_prep.pixel_sum import PixelSum
 from vtl.errors import VtlError
 from vtl.formats.database import Record
 from vtl.formats.records import Key, Pixels, pixels, to_datum
 from vtl.media.pictures import read_image, squash
-from vtl.media.pool import describe, pulse
+from vtl.media.pool import describe, heartbeat
 
 _BATCH_BYTES = 2 << 20
 
@@ -28,13 +27,14 @@ class Outcome(NamedTuple):
 
 
 class Records(list[tuple[str, Record]]):
-    """Each with its split."""
+    """A batch of records, each with the name of its split."""
 
 
 class Finished(NamedTuple):
+    """The last result of a task: what became of each of its inputs."""
+
     outcomes: list[Outcome]
-    pixel_sum: NDArray[np.unsignedinteger]
-    """Over the training records."""
+    pixel_sum: NDArray[np.uint32]  # over the training records
 
 
 def add_digests(first: int, second: int) -> int:
@@ -43,16 +43,18 @@ def add_digests(first: int, second: int) -> int:
 
 
 class Extractor:
+    """The work that each worker does: it turns inputs, by their indices, into records."""
+
     def __init__(self, kind: Kind, settings: Settings, items: Sequence[Item], classes: int) -> None:
         self._kind, self._settings, self._items = kind, settings, items
         self._background = classes
 
     def __call__(self, indices: Sequence[int]) -> Iterator[Records | Finished]:
-        pixel_sum = PixelSum(self._settings.size)
+        pixel_sum = np.zeros((3, self._settings.size, self._settings.size), np.uint32)
         outcomes: list[Outcome] = []
         batch, batch_bytes = Records(), 0
         for index in indices:
-            pulse()
+            heartbeat()
             item = self._items[index]
             for record in self._records(item, pixel_sum, outcomes):
                 batch.append((item.split, record))
@@ -61,10 +63,10 @@ class Extractor:
                     yield batch
                     batch, batch_bytes = Records(), 0
         yield batch
-        yield Finished(outcomes, pixel_sum.total())
+        yield Finished(outcomes, pixel_sum)
 
     def _records(
-        self, item: Item, pixel_sum: PixelSum, outcomes: list[Outcome]
+        self, item: Item, pixel_sum: NDArray[np.uint32], outcomes: list[Outcome]
     ) -> Iterator[Record]:
         labels = item.labels or (self._background,)
         if item.split == "test" and self._kind == "videos":
@@ -80,7 +82,7 @@ class Extractor:
                     seed = xxhash.xxh3_64_intdigest(key)
                     digest = add_digests(digest, xxhash.xxh3_64_intdigest(value, seed=seed))
                     if item.split == "train":
-                        pixel_sum.add(pixels(datum))
+                        pixel_sum += pixels(datum)
                     count += 1
                     yield key, value
         except (VtlError, OSError) as error:

@@ -12,6 +12,8 @@ SPLITS = ("train", "test")
 
 
 class Item(NamedTuple):
+    """One video or image, with its labels."""
+
     id: str
     path: str | None
     """None when the annotations name a file that is not there."""
@@ -41,6 +43,8 @@ class PackedItems(Sequence[Item]):
 
 @dataclass
 class Listing:
+    """All the inputs of a dataset, the names of their classes, and notes for the user."""
+
     classes: list[str]
     items: Sequence[Item]
     notes: list[str] = field(default_factory=list)
@@ -48,6 +52,8 @@ class Listing:
 
 @dataclass(frozen=True)
 class Source:
+    """Where a dataset is, and how it is laid out."""
+
     path: Path
     kind: Kind
     layout: str = "auto"
@@ -59,6 +65,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Settings:
+    """The choices that decide which records a dataset gets."""
+
     size: int = 256
     jpeg: bool = False
     seed: int = 0

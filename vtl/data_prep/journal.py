@@ -57,15 +57,15 @@ class Journal:
         self._begin()
 
     def set_outcome(self, index: int, outcome: Outcome) -> None:
+        """Note what became of an input."""
         self.records[index], self.digests[index] = outcome.records, outcome.digest
         if outcome.note:
             self.notes[index] = outcome.note
 
     def outcome(self, index: int) -> Outcome | None:
-        found = Outcome(
-            self.records.item(index), self.digests.item(index), self.notes.get(index, "")
-        )
-        return found if found.records or found.note else None
+        """What became of an input, or None if it has not been tried."""
+        records, note = self.records.item(index), self.notes.get(index, "")
+        return Outcome(records, self.digests.item(index), note) if records or note else None
 
     def _begin(self) -> None:
         self._records: dict[str, list[Record]] = {split: [] for split in SPLITS}
@@ -73,12 +73,14 @@ class Journal:
         self._bytes, self._began = 0, time.monotonic()
 
     def add(self, new: Records) -> None:
+        """Queue records to be written."""
         for split, record in new:
             self._records[split].append(record)
             self._bytes += len(record[1])
         self._commit_if_due()
 
     def finish(self, indices: Sequence[int], finished: Finished) -> None:
+        """Count the inputs of a finished task as done."""
         self.pixel_sum += finished.pixel_sum
         for index, outcome in zip(indices, finished.outcomes, strict=True):
             self.set_outcome(index, outcome)
@@ -119,11 +121,12 @@ class Journal:
             kept = set(ids)
             writer.delete([key for key in writer if Key.parse(key).id not in kept])
         if len(writer) != records:
-            raise VtlError(f"{writer.path.parent}: damaged; delete it and prepare again")
+            raise VtlError(f"{writer.path.parent}: it is damaged, so delete it and prepare again.")
 
 
 @contextmanager
 def open_journal(folder: DatasetFolder, size: int, stamps: NDArray[np.int64]) -> Iterator[Journal]:
+    """Open the journal and the databases of the build in `folder`."""
     path = folder.path / "journal.sqlite"
     try:
         with ExitStack() as stack:
@@ -133,4 +136,4 @@ def open_journal(folder: DatasetFolder, size: int, stamps: NDArray[np.int64]) ->
     except sqlite3.OperationalError as error:
         raise VtlError(f"{path}: {error}") from None
     except sqlite3.Error:
-        raise VtlError(f"{folder.path}: damaged; delete it and prepare again") from None
+        raise VtlError(f"{folder.path}: it is damaged, so delete it and prepare again.") from None

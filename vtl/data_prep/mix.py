@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count, islice
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 from vtl import workspace
 from vtl.console import Progress
 from vtl.data_prep import checks, staging
-from vtl.data_prep.pixel_sum import PixelSum
 from vtl.errors import VtlError
 from vtl.formats.database import Database, Record, Writer, naming
 from vtl.formats.manifest import Manifest, Split, mix_fingerprint, read_manifest, write_manifest
@@ -22,12 +20,7 @@ from vtl.system import boot_id, cores, require_disk, reuse_freed_memory
 
 _PART_BYTES = 4 << 20
 
-
-class _Drawn(NamedTuple):
-    position: int
-    is_image: bool
-    key: memoryview
-    value: memoryview
+_Drawn = tuple[bool, memoryview, memoryview]  # whether it is an image, its key and its value
 
 
 def _image_labels(videos: Manifest, images: Manifest) -> list[int]:
@@ -43,11 +36,9 @@ def _image_labels(videos: Manifest, images: Manifest) -> list[int]:
 
 def mixed_manifest(videos: Manifest, images: Manifest) -> Manifest:
     """What mixing the two gives, known before any record is copied."""
-    for manifest, kind in ((videos, "videos"), (images, "images")):
-        if manifest.kind != kind:
-            raise VtlError(
-                f"'{manifest.name}' holds {manifest.kind}, and mixing needs {kind} there"
-            )
+    for given, kind in ((videos, "videos"), (images, "images")):
+        if given.kind != kind:
+            raise VtlError(f"'{given.name}' holds {given.kind}, and mixing needs {kind} there.")
     frames = videos.splits["train"].records
     drawn = min(frames, images.splits["train"].records)
     built_from = mix_fingerprint(videos, images)
@@ -68,6 +59,7 @@ def mixed_manifest(videos: Manifest, images: Manifest) -> Manifest:
 
 
 def mixed_bytes(videos: Manifest, images: Manifest) -> float:
+    """About how much disk the mix of the two takes."""
     counts = mixed_manifest(videos, images).settings
     return sum(
         counts[part] * checks.record_bytes(manifest.size, manifest.settings["jpeg"])
@@ -76,6 +68,7 @@ def mixed_bytes(videos: Manifest, images: Manifest) -> float:
 
 
 def mix(videos_name: str, images_name: str, size: int) -> Manifest:
+    """Build the mixed database of two prepared datasets, unless it is up to date."""
     videos_folder, images_folder = (workspace.dataset(x, size) for x in (videos_name, images_name))
     videos, images = read_manifest(videos_folder), read_manifest(images_folder)
     manifest = mixed_manifest(videos, images)
@@ -89,12 +82,9 @@ def mix(videos_name: str, images_name: str, size: int) -> Manifest:
         reuse_freed_memory()
         pixel_sum = np.rint(read_mean(videos_folder.mean).astype(np.float64) * frames)
         # Both are shuffled already, so the first images are a random draw without replacement.
-        sources = (_records(videos_folder, videos), _records(images_folder, images))
+        sources = {False: _records(videos_folder, videos), True: _records(images_folder, images)}
         is_image = np.random.default_rng(0).permutation(total) >= frames
-        records = (
-            _Drawn(position, image, *next(sources[image]))
-            for position, image in enumerate(is_image.tolist())
-        )
+        records = ((image, *next(sources[image])) for image in is_image.tolist())
         with Writer(folder.database("train"), durable=False) as writer:
             require_disk(target.path, mixed_bytes(videos, images) * (1 - len(writer) / total))
             pixel_sum += _copy(records, writer, total, size, _image_labels(videos, images))
@@ -108,7 +98,7 @@ def _records(
 ) -> Iterator[tuple[memoryview, memoryview]]:
     database = Database(folder.database("train"))
     if len(database) != manifest.splits["train"].records:
-        raise VtlError(f"{database.path}: does not match its manifest; prepare it again")
+        raise VtlError(f"{database.path}: does not match its manifest. Prepare the dataset again.")
     return database.records()
 
 
@@ -116,37 +106,37 @@ def _copy(
     records: Iterator[_Drawn], writer: Writer, total: int, size: int, labels: list[int]
 ) -> NDArray[np.int64]:
     """Append what the database still lacks, and return the sum of all the images' pixels."""
-    present = len(writer)
+    present, share = len(writer), max(1, _PART_BYTES // (3 * size * size))
 
-    def relabel(part: Future[list[_Drawn]]) -> tuple[list[Record], PixelSum]:
-        part_sum, relabelled = PixelSum(size), list[Record]()
-        for position, is_image, key, view in part.result():
-            value: bytes | memoryview = view
+    def relabel(start: int, part: Future[list[_Drawn]]) -> tuple[list[Record], NDArray[np.uint32]]:
+        part_sum, relabelled = np.zeros((3, size, size), np.uint32), list[Record]()
+        for position, (is_image, key, value) in enumerate(part.result(), start):
             if is_image:
-                with naming(writer.path):
-                    datum = parse_datum(value)
-                    part_sum.add(pixels(datum))
+                datum = parse_datum(value)
+                part_sum += pixels(datum)
                 datum.label = labels[datum.label]
-                value = datum.SerializeToString()
+                value = memoryview(datum.SerializeToString())
             if position >= present:
                 relabelled.append((b"%016x" % position + key[16:], value))
         return relabelled, part_sum
 
-    image_sum = np.zeros((3, size, size), np.int64)
-    threads, share = min(cores(), 8), max(1, _PART_BYTES // (3 * size * size))
+    image_sum, threads = np.zeros((3, size, size), np.int64), min(cores(), 8)
     with (
         ThreadPoolExecutor(1) as reader,
         ThreadPoolExecutor(threads) as decoders,
         ThreadPoolExecutor(1) as disk,
         Progress("Mixing", total, "records", present) as progress,
+        naming(writer.path),
     ):
-        parts = (reader.submit(list, islice(records, share)) for _ in range(0, total, share))
-        pending = deque(decoders.submit(relabel, part) for part in islice(parts, threads))
-        flushing = disk.submit(writer.flush)
+        parts = (
+            decoders.submit(relabel, start, reader.submit(list, islice(records, share)))
+            for start in range(0, total, share)
+        )
+        pending, flushing = deque(islice(parts, threads)), disk.submit(writer.flush)
         while pending:
             relabelled, part_sum = pending.popleft().result()
-            pending.extend(decoders.submit(relabel, part) for part in islice(parts, 1))
-            image_sum += part_sum.total()
+            pending.extend(islice(parts, 1))
+            image_sum += part_sum
             writer.put(relabelled, in_order=True)
             progress.advance(len(relabelled))
             if flushing.done():  # so the disk never idles

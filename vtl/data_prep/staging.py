@@ -6,7 +6,9 @@ from contextlib import contextmanager
 
 from vtl.errors import VtlError
 from vtl.files import locked, write_text
+from vtl.formats.database import Database
 from vtl.formats.manifest import Manifest, find_manifest
+from vtl.formats.weights import read_mean
 from vtl.workspace import DatasetFolder
 
 
@@ -28,7 +30,7 @@ def staged(target: DatasetFolder) -> Iterator[DatasetFolder]:
     """Yield the folder to build in. It replaces `target` once it has a manifest."""
     with locked(target.path):
         if target.path.exists() and not target.manifest.exists() and any(target.path.iterdir()):
-            raise VtlError(f"{target.path}: holds files that vtl did not make; use another name")
+            raise VtlError(f"{target.path}: holds files that vtl did not make. Use another name.")
         _swap_in(target)
         yield target.unfinished
         _swap_in(target)
@@ -36,9 +38,6 @@ def staged(target: DatasetFolder) -> Iterator[DatasetFolder]:
 
 def up_to_date(target: DatasetFolder, built_from: str) -> Manifest | None:
     """The manifest, if the dataset is whole and was made from the same inputs."""
-    from vtl.formats.database import Database
-    from vtl.formats.weights import read_mean
-
     try:
         manifest = find_manifest(target)
         if manifest is None or manifest.built_from != built_from:
@@ -51,14 +50,9 @@ def up_to_date(target: DatasetFolder, built_from: str) -> Manifest | None:
     return manifest if whole else None
 
 
-def start_over(folder: DatasetFolder) -> None:
-    shutil.rmtree(folder.path, ignore_errors=True)
-    folder.path.mkdir(parents=True)
-
-
-def resume_or_start(folder: DatasetFolder, plan: str) -> None:
+def resume_or_start(folder: DatasetFolder, plan: str, restart: bool = False) -> None:
     """Keep what an earlier try left only if it followed the same plan."""
     marker = folder.path / "plan"
-    if not marker.exists() or marker.read_text() != plan:
-        start_over(folder)
+    if restart or not marker.exists() or marker.read_text() != plan:
+        shutil.rmtree(folder.path, ignore_errors=True)
         write_text(marker, plan)

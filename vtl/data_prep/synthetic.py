@@ -37,17 +37,18 @@ def _scene(rng: np.random.Generator, pattern: str, frames: int) -> list[Pixels]:
 
 
 def write_images(root: Path, per_class: dict[str, int]) -> None:
+    """Write class folders of stills, with `per_class` in each split."""
     rng = np.random.default_rng(0)
     for split, count in per_class.items():
         for pattern in _PATTERNS:
             (root / split / pattern).mkdir(parents=True, exist_ok=True)
             for index in range(count):
-                cv2.imwrite(
-                    str(root / split / pattern / f"{index}.png"), _scene(rng, pattern, 1)[0]
-                )
+                (picture,) = _scene(rng, pattern, 1)
+                cv2.imwrite(str(root / split / pattern / f"{index}.png"), picture)
 
 
 def write_videos(root: Path, per_class: dict[str, int], seconds: int = 8, fps: int = 2) -> None:
+    """Write class folders of clips, with `per_class` in each split."""
     rng = np.random.default_rng(1)
     for split, count in per_class.items():
         for pattern in VIDEO_CLASSES:

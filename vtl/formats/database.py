@@ -13,9 +13,8 @@ import lmdb
 from numpy.typing import NDArray
 
 from vtl.errors import VtlError
-from vtl.formats.pages import DAMAGED, Index
 from vtl.formats.records import parse_datum, pixels
-from vtl.system import disk_waits, free_disk
+from vtl.system import free_disk
 
 Record = tuple[bytes, bytes | memoryview]
 
@@ -64,35 +63,21 @@ class Database:
             self._count = self._env.stat()["entries"]
             if not self._count:
                 raise VtlError("the database has no records")
-            self._index = Index(path / "data.mdb", self._env.stat()["psize"])
 
     def __len__(self) -> int:
         return self._count
 
     def __iter__(self) -> Iterator[bytes]:
         """The keys, in order."""
-        listed = 0
-        with naming(self.path):
-            for key, _, _ in self._index.places():
-                listed += 1
-                yield key
-            if listed != self._count:
-                raise VtlError(DAMAGED)
+        with naming(self.path), self._env.begin() as reading:
+            yield from reading.cursor().iternext(values=False)
 
     def records(self, start: bytes = b"") -> Iterator[tuple[memoryview, memoryview]]:
         """Keys and values in order from `start`, as views of the file itself."""
         with naming(self.path), self._env.begin(buffers=True) as reading:
-            cursor, waits, ahead = reading.cursor(), disk_waits(), None
-            if not cursor.set_range(start):  # past the end, it would start again from the first
-                return
-            for key, value in cursor:
-                # Records lie in the order of their writing, so the system cannot guess the next.
-                # Naming them costs a fifth of the speed when they are in memory already.
-                if ahead is None and disk_waits() > waits:
-                    ahead = self._index.fetching(self._index.places(bytes(key)))
-                if ahead is not None:
-                    next(ahead, None)
-                yield key, value
+            cursor = reading.cursor()
+            if cursor.set_range(start):  # past the end, it would start again from the first
+                yield from cursor
 
     def pictures(self) -> Iterator[tuple[bytes, NDArray[Any], int]]:
         """Key, pixels and label of each record."""
@@ -102,6 +87,7 @@ class Database:
                 yield bytes(key), pixels(datum), datum.label
 
     def picture(self, key: bytes) -> NDArray[Any]:
+        """The pixels of the record with this key."""
         with naming(self.path), self._env.begin() as reading:
             if (value := reading.get(key)) is None:
                 raise VtlError(f"no record {key!r}")
@@ -131,6 +117,7 @@ class Writer:
         return self._env.stat()["entries"]
 
     def put(self, records: list[Record], in_order: bool = False) -> None:
+        """Write records in one transaction. With `in_order`, their keys must ascend."""
         with naming(self.path):
             while True:
                 try:
@@ -151,11 +138,12 @@ class Writer:
             yield from map(bytes, reading.cursor().iternext(values=False))
 
     def flush(self) -> None:
-        """May be called from another thread, while records are put."""
+        """Wait for the disk. Another thread may call this while records are put."""
         with (self.path / "data.mdb").open("rb") as file:
             os.fsync(file.fileno())
 
     def delete(self, keys: Iterable[bytes]) -> None:
+        """Remove the records with these keys."""
         self._env.set_mapsize(2 * self._env.info()["map_size"])
         with naming(self.path), self._env.begin(write=True) as writing:
             for key in keys:

@@ -12,6 +12,8 @@ BACKGROUND = "(background)"
 
 @dataclass
 class Split:
+    """How much the training or the test split holds."""
+
     inputs: int
     written: int
     records: int
@@ -22,6 +24,8 @@ class Split:
 
 @dataclass
 class Video:
+    """A video that gave records."""
+
     id: str
     split: str
     labels: list[int]
@@ -32,6 +36,8 @@ class Video:
 
 @dataclass
 class Rejected:
+    """An input that gave no records, and why."""
+
     id: str
     split: str
     labels: list[int]
@@ -40,6 +46,8 @@ class Rejected:
 
 @dataclass
 class Manifest:
+    """A prepared dataset: its classes, settings, splits and inputs."""
+
     name: str
     kind: Literal["videos", "images", "mixed"]
     size: int
@@ -64,10 +72,13 @@ class Manifest:
 
 
 def mix_fingerprint(videos: Manifest, images: Manifest) -> str:
+    """Identifies the mix of two datasets by their training records."""
     return fingerprint([videos.splits["train"].fingerprint, images.splits["train"].fingerprint])
 
 
 def read_manifest(folder: DatasetFolder) -> Manifest:
+    """The manifest of a prepared dataset."""
+
     def build(
         splits: dict[str, Any], videos: list[Any], rejected: list[Any], **rest: Any
     ) -> Manifest:
@@ -82,8 +93,10 @@ def read_manifest(folder: DatasetFolder) -> Manifest:
 
 
 def find_manifest(folder: DatasetFolder) -> Manifest | None:
+    """The manifest, or None if the dataset is not prepared."""
     return read_manifest(folder) if folder.manifest.exists() else None
 
 
 def write_manifest(folder: DatasetFolder, manifest: Manifest) -> None:
+    """Write the manifest, which marks the dataset as whole."""
     write_versioned(folder.manifest, manifest)

@@ -25,15 +25,18 @@ class Key(NamedTuple):
 
     @classmethod
     def of(cls, id: str, milliseconds: int, label: int, seed: int) -> "Key":
+        """The key of one frame of an input, under one label."""
         identity = f"{milliseconds}:{label}:{id}".encode()
         return cls(xxhash.xxh3_64_hexdigest(identity, seed=seed), milliseconds, id)
 
     @classmethod
     def parse(cls, key: bytes) -> "Key":
+        """Read a key as a database stores it."""
         order, milliseconds, id = key.decode().split(":", 2)
         return cls(order, int(milliseconds), id)
 
     def encode(self) -> bytes:
+        """The key as a database stores it."""
         return f"{self.order}:{self.milliseconds}:{self.id}".encode()
 
 
@@ -47,7 +50,7 @@ def storable_id(name: str) -> str:
 
 
 def to_datum(picture: Pixels, jpeg: bool) -> pb.Datum:
-    """From height x width x BGR."""
+    """The `Datum` of a picture that is height x width x BGR."""
     height, width, channels = picture.shape
     if jpeg:
         import cv2
@@ -68,6 +71,7 @@ def planes(picture: Pixels) -> Pixels:
 
 
 def parse_datum(value: bytes | memoryview) -> pb.Datum:
+    """The `Datum` that a record holds."""
     try:
         return pb.Datum.FromString(bytes(value))
     except DecodeError:

@@ -13,6 +13,7 @@ _T = TypeVar("_T")
 
 
 def read_versioned(path: Path, build: Callable[..., _T]) -> _T:
+    """Pass the fields of a file to `build`, if this release can read its format."""
     fields = read_json(path)
     version = fields.pop("format", None) if isinstance(fields, dict) else None
     if isinstance(version, int) and version > FORMAT:
@@ -26,4 +27,5 @@ def read_versioned(path: Path, build: Callable[..., _T]) -> _T:
 
 
 def write_versioned(path: Path, record: Any) -> None:
+    """Write a dataclass as JSON, with the format version."""
     write_json(path, {"format": FORMAT, **dataclasses.asdict(record)})

@@ -16,7 +16,7 @@ from vtl.formats.records import Pixels, pixels, to_datum
 from vtl.formats.weights import Floats
 from vtl.inference.model import Model, batch_size
 from vtl.media import sampling
-from vtl.media.pool import Ended, Pool
+from vtl.media.pool import Pool, TaskEnd
 from vtl.media.video import Video
 
 
@@ -66,7 +66,7 @@ def video_files(paths: Sequence[str | Path]) -> list[str]:
 
 def score_keyframes(
     model: Model, score: Scorer, batch: int, videos: Sequence[str], workers: int | None = None
-) -> Iterator[tuple[int, tuple[float, Floats] | str | Ended]]:
+) -> Iterator[tuple[int, tuple[float, Floats] | str | TaskEnd]]:
     """By each video's index: (seconds, values) for each keyframe, any damage, and its end."""
     if model.mean.shape != (3, model.size, model.size):
         raise VtlError(
@@ -82,9 +82,9 @@ def score_keyframes(
             yield milliseconds / 1000, pixels(stored)
         yield video.damage
 
-    waiting: list[tuple[int, tuple[float, Pixels] | str | Ended]] = []
+    waiting: list[tuple[int, tuple[float, Pixels] | str | TaskEnd]] = []
 
-    def flush() -> Iterator[tuple[int, tuple[float, Floats] | str | Ended]]:
+    def flush() -> Iterator[tuple[int, tuple[float, Floats] | str | TaskEnd]]:
         pictures = [event[1] for _, event in waiting if isinstance(event, tuple)]
         rows = iter(score(np.stack(pictures)) if pictures else ())
         for index, event in waiting:

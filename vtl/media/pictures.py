@@ -27,6 +27,7 @@ def squash(picture: Pixels, size: int) -> Pixels:
 
 
 def check_picture_size(width: int, height: int, limit: int) -> None:
+    """Refuse a picture of more than `limit` pixels."""
     if width * height > limit:
         raise VtlError(f"{width}x{height} is past the limit of {limit / 1e6:.0f} megapixels")
 

@@ -8,48 +8,47 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from multiprocessing.connection import wait
+from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, Self, TypeVar
 
 from vtl.errors import VtlError
-from vtl.media.line import Line
 from vtl.system import cores, die_with_parent, forking, reuse_freed_memory
 
 PATIENCE_SECONDS = 30
-_PULSE_SECONDS = 0.1
+_HEARTBEAT_SECONDS = 0.1
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_next_pulse = math.inf  # never, outside a worker
+_next_heartbeat = math.inf  # never, outside a worker
 
 
 @dataclass(frozen=True)
-class Ended:
-    """The last word on a task."""
+class TaskEnd:
+    """The last result of every task. It says why the task failed, if it did."""
 
     failure: str | None = None
     crashed: bool = False
 
 
-def pulse() -> None:
+def heartbeat() -> None:
     """Show progress. The alarm ends a worker that shows none, even inside a C library."""
-    global _next_pulse
-    if (now := time.monotonic()) >= _next_pulse:
+    global _next_heartbeat
+    if (now := time.monotonic()) >= _next_heartbeat:
         signal.alarm(PATIENCE_SECONDS)
-        _next_pulse = now + _PULSE_SECONDS
+        _next_heartbeat = now + _HEARTBEAT_SECONDS
 
 
 def describe(error: Exception) -> str:
+    """The cause of a failure, in words to put after a file's name."""
     if isinstance(error, VtlError):
         return str(error)
     return getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
 
 
-def _serve(work: Callable[[Any], Iterable[Any]], line: Line) -> None:
-    global _next_pulse
-    _next_pulse = 0
-    line.become_child()
+def _serve(work: Callable[[Any], Iterable[Any]], pipe: Connection) -> None:
+    global _next_heartbeat
+    _next_heartbeat = 0
     die_with_parent()
     reuse_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -58,22 +57,20 @@ def _serve(work: Callable[[Any], Iterable[Any]], line: Line) -> None:
 
     def results(task: Any) -> Iterator[Any]:
         try:
-            pulse()
+            heartbeat()
             yield from work(task)
         except Exception as error:
-            yield Ended(describe(error))
+            yield TaskEnd(describe(error))
         else:
-            yield Ended()
+            yield TaskEnd()
 
     while True:
-        for sent, result in enumerate(results(line.receive())):
+        for result in results(pipe.recv()):
             signal.alarm(0)  # waiting for the parent is not hanging
-            _next_pulse = 0
-            if sent:
-                line.receive()  # it has taken the one before
-            line.send(result)
-            if not isinstance(result, Ended):
-                pulse()
+            _next_heartbeat = 0
+            pipe.send(result)
+            if not isinstance(result, TaskEnd):
+                heartbeat()
 
 
 class Pool(Generic[Task, Result]):
@@ -85,55 +82,53 @@ class Pool(Generic[Task, Result]):
         self.tasks = deque(tasks)
         self._work = work
         self._limit = workers or cores()
-        self._processes: dict[Line, Any] = {}
-        self._busy: dict[Line, Task] = {}
+        self._processes: dict[Connection, Any] = {}
+        self._busy: dict[Connection, Task] = {}
 
-    def __iter__(self) -> Iterator[tuple[Task, Result | Ended]]:
+    def __iter__(self) -> Iterator[tuple[Task, Result | TaskEnd]]:
         while self.tasks or self._busy:
             self._hand_out()
             busy: list[Any] = list(self._busy)
             ready: list[Any] = wait(busy)
-            for line in ready:
-                task = self._busy[line]
+            for pipe in ready:
+                task = self._busy[pipe]
                 try:
-                    result = line.receive()
-                    if not isinstance(result, Ended):
-                        line.send(None)
+                    result = pipe.recv()
                 except (EOFError, OSError):
-                    result = self._bury(line)
-                if isinstance(result, Ended):
-                    del self._busy[line]
+                    result = self._reap(pipe)
+                if isinstance(result, TaskEnd):
+                    del self._busy[pipe]
                     self._hand_out()
                 yield task, result
 
     def _hand_out(self) -> None:
         while self.tasks and len(self._busy) < self._limit:
-            line = next((x for x in self._processes if x not in self._busy), None) or self._start()
-            self._busy[line] = self.tasks.popleft()
-            line.send(self._busy[line])
+            pipe = next((x for x in self._processes if x not in self._busy), None) or self._start()
+            self._busy[pipe] = self.tasks.popleft()
+            pipe.send(self._busy[pipe])
 
-    def _start(self) -> Line:
+    def _start(self) -> Connection:
         context = multiprocessing.get_context("fork")
-        line = Line()
-        process = context.Process(target=_serve, args=(self._work, line), daemon=True)
+        pipe, other_end = context.Pipe()
+        process = context.Process(target=_serve, args=(self._work, other_end), daemon=True)
         with forking():
             process.start()
-        line.become_parent()
-        self._processes[line] = process
-        return line
+        other_end.close()
+        self._processes[pipe] = process
+        return pipe
 
-    def _bury(self, line: Line) -> Ended:
-        process = self._processes.pop(line)
+    def _reap(self, pipe: Connection) -> TaskEnd:
+        process = self._processes.pop(pipe)
         process.join()
-        line.close()
+        pipe.close()
         hung = process.exitcode == -signal.SIGALRM
-        return Ended("the decoder hung" if hung else "the decoder crashed", crashed=True)
+        return TaskEnd("the decoder hung" if hung else "the decoder crashed", crashed=True)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for line, process in self._processes.items():
+        for pipe, process in self._processes.items():
             process.kill()
             process.join()
-            line.close()
+            pipe.close()

@@ -9,8 +9,7 @@ import av
 import numpy as np
 
 from vtl.media import skipping
-from vtl.media.headers import Irregular
-from vtl.media.video import Shown, Video
+from vtl.media.video import TimedFrame, Video
 
 KEYFRAME_SECONDS = 2
 
@@ -22,19 +21,21 @@ _Kept = TypeVar("_Kept")
 
 
 class Sample(NamedTuple):
+    """A chosen frame, and the time for which it was chosen."""
+
     milliseconds: int
     frame: av.VideoFrame
 
 
-def _covering(video: Video, rate: Fraction) -> Iterator[Shown]:
+def _covering(video: Video, rate: Fraction) -> Iterator[TimedFrame]:
     try:
         yield from skipping.frames_on_ticks(video, rate)
-    except Irregular:
+    except skipping.CannotSkip:
         video.damage = ""  # skipping may have caused it, and a plain decode finds any that is real
         yield from video.every_frame()
 
 
-def on_ticks(frames: Iterable[Shown], rate: Fraction) -> Iterator[Sample]:
+def on_ticks(frames: Iterable[TimedFrame], rate: Fraction) -> Iterator[Sample]:
     """The frame on screen at each tick. A tick is given once, though `frames` may start over."""
     tick, time = 0, Fraction(0)
     for shown in frames:
@@ -45,6 +46,7 @@ def on_ticks(frames: Iterable[Shown], rate: Fraction) -> Iterator[Sample]:
 
 
 def uniform(video: Video, fps: float) -> Iterator[Sample]:
+    """Frames at even steps of time, `fps` of them a second."""
     rate = Fraction(fps).limit_denominator(10_000)
     return on_ticks(_covering(video, rate), rate)
 
@@ -73,6 +75,7 @@ def shots(video: Video) -> Iterator[Sample]:
 
 
 def codec_keyframes(video: Video) -> Iterator[Sample]:
+    """The frames that the encoder stored whole."""
     latest = -1
     for start, _, frame in video.every_frame():
         milliseconds = math.floor(1000 * start)
@@ -82,6 +85,7 @@ def codec_keyframes(video: Video) -> Iterator[Sample]:
 
 
 def keyframes(video: Video, method: str) -> Iterator[Sample]:
+    """The frames by which a video is scored: "shots", "iframes" or "uniform"."""
     if method == "uniform":
         return uniform(video, 1 / KEYFRAME_SECONDS)
     return codec_keyframes(video) if method == "iframes" else shots(video)

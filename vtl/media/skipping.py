@@ -1,120 +1,106 @@
 """Decoding only those parts of an H.264, HEVC or VP9 stream that the wanted frames depend on."""
 
-import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import chain, pairwise
 from typing import NamedTuple
 
 import av
+from av.video.frame import PictureType
 
-from vtl.media import headers
-from vtl.media.headers import Irregular, Picture
-from vtl.media.video import Packet, Shown, Video, check_length, last_frame_length
+from vtl.media.video import Packet, TimedFrame, Video, check_length, last_frame_length
 
 _MAX_GROUP_BYTES = 64 << 20
-_NO_LAYER = -1
+_TIMED_CONTAINERS = ("mov", "matroska", "flv")  # only these store true presentation times
+
+
+class CannotSkip(Exception):
+    """The stream does not allow skipping, and needs a plain decode."""
 
 
 class _Group(NamedTuple):
-    pictures: list[Picture]
+    """A group of pictures: the packets from one key frame up to the next."""
+
+    packets: list[Packet]
     wanted: dict[int, tuple[Fraction, Fraction]]
     """When each wanted frame is on screen, by its timestamp, in order."""
     end: Fraction
 
 
-def _runs(pictures: Iterable[Picture]) -> Iterator[list[Picture]]:
-    run: list[Picture] = []
+def _split_at_key_frames(packets: Iterable[Packet]) -> Iterator[list[Packet]]:
+    group: list[Packet] = []
     size = 0
-    for picture in pictures:
-        if picture.starts_group and run:
-            yield run
-            run, size = [], 0
-        run.append(picture)
-        size += picture.packet.size + 500
-        if size > _MAX_GROUP_BYTES or not run[0].starts_group:
-            raise Irregular
-    if not run:
-        raise Irregular
-    yield run
+    for packet in packets:
+        if packet.is_keyframe and group:
+            yield group
+            group, size = [], 0
+        group.append(packet)
+        size += packet.size + 500
+        if size > _MAX_GROUP_BYTES or packet.pts is None or not group[0].is_keyframe:
+            raise CannotSkip
+    if not group:
+        raise CannotSkip
+    yield group
 
 
-def _groups(
-    runs: Iterable[list[Picture]], stream: av.VideoStream, rate: Fraction
-) -> Iterator[_Group]:
-    """Each run, with those of its frames that are on screen at a tick."""
-
-    def shown(run: list[Picture]) -> list[int]:
-        return sorted(x.pts for x in run if not x.packet.is_discard)
-
-    tick, origin = Fraction(stream.time_base or 0), None
-    ticks, per = (tick * rate).as_integer_ratio()
-    for (run, stamps), (next_run, next_stamps) in pairwise(
-        (x, shown(x)) for x in chain(runs, [[]])
-    ):
-        if not stamps or (next_run and not next_stamps) or len(set(stamps)) < len(stamps):
-            raise Irregular
+def _groups(packets: Iterable[Packet], stream: av.VideoStream, rate: Fraction) -> Iterator[_Group]:
+    """Each group, with those of its frames that are on screen at a tick."""
+    unit, origin = Fraction(stream.time_base or 0), None
+    ticks, per = (unit * rate).as_integer_ratio()
+    stamped = (
+        (group, sorted(packet.pts or 0 for packet in group if not packet.is_discard))
+        for group in chain(_split_at_key_frames(packets), [[]])
+    )
+    for (group, stamps), (next_group, next_stamps) in pairwise(stamped):
+        if not stamps or (next_group and not next_stamps) or len(set(stamps)) < len(stamps):
+            raise CannotSkip
         origin = stamps[0] if origin is None else origin
-        starts = [stamp - origin for stamp in stamps]
-        if next_run:
-            stop = Fraction(next_stamps[0] - origin)
-        else:
-            last = next(x.packet for x in run if x.pts == stamps[-1])
-            stop = starts[-1] + last_frame_length(stream, last.duration) / tick
-        if stop <= starts[-1]:
-            raise Irregular
-        end = stop * tick
-        check_length(end)
-        ticks_before = [-(-start * ticks // per) for start in starts] + [math.ceil(end * rate)]
-        stops: list[int | Fraction] = [*starts[1:], stop]
+        times: list[int | Fraction] = [stamp - origin for stamp in stamps + next_stamps[:1]]
+        if not next_group:
+            last = next(packet for packet in group if packet.pts == stamps[-1])
+            times.append(times[-1] + last_frame_length(stream, last.duration) / unit)
+        if times[-1] <= times[-2]:
+            raise CannotSkip
+        check_length(times[-1] * unit)
+        ticks_before = [-(-time * ticks // per) for time in times]  # rounded up
         wanted = {
-            start + origin: (start * tick, until * tick)
-            for index, (start, until) in enumerate(zip(starts, stops, strict=True))
+            stamp: (times[index] * unit, times[index + 1] * unit)
+            for index, stamp in enumerate(stamps)
             if ticks_before[index] < ticks_before[index + 1]
         }
-        yield _Group(run, wanted, end)
+        yield _Group(group, wanted, times[-1] * unit)
 
 
-def _needed(group: _Group, highest: int) -> list[Packet]:
-    """`highest` is the top layer from which the next group's wanted frames look back."""
-    needed, highest_looking_back = [], _NO_LAYER
-    for picture in reversed(group.pictures[1:]):
-        referrers = highest_looking_back if picture.looks_back else highest
-        if picture.pts in group.wanted or referrers > picture.layer - picture.is_reference:
-            needed.append(picture.packet)
-            highest = max(highest, picture.layer)
-            if picture.looks_back:
-                highest_looking_back = max(highest_looking_back, picture.layer)
-    return [group.pictures[0].packet, *reversed(needed)]  # the first may configure the decoder
-
-
-def frames_on_ticks(video: Video, rate: Fraction) -> Iterator[Shown]:
+def frames_on_ticks(video: Video, rate: Fraction) -> Iterator[TimedFrame]:
     """The frames on screen at 0, 1/rate, 2/rate, ... s, exactly as a plain decode gives them."""
     with video.open(trust_mp4=True) as (container, stream):
         decoder = stream.codec_context
-        # Only these containers store true presentation times.
-        timed = container.format.name.split(",")[0] in ("mov", "matroska", "flv")
-        if not timed or not stream.time_base:
-            raise Irregular
-        parse = headers.parser(decoder.name, decoder.extradata or b"")
-        groups = _groups(_runs(map(parse, video.packets(container, stream))), stream, rate)
+        timed = stream.time_base and container.format.name.startswith(_TIMED_CONTAINERS)
+        if not timed or decoder.name not in ("h264", "hevc", "vp9"):
+            raise CannotSkip
+        groups = _groups(video.packets(container, stream), stream, rate)
         awaited: dict[int, tuple[Fraction, Fraction]] = {}
-        for group, (later, wanted_later, _) in pairwise(
-            chain(groups, [_Group([], {}, Fraction())])
-        ):
-            looking_back = [x.layer for x in later if x.looks_back and x.pts in wanted_later]
+        for group, following in pairwise(chain(groups, [_Group([], {}, Fraction())])):
             awaited |= group.wanted
-            packets = _needed(group, max(looking_back, default=_NO_LAYER))
-            for packet in packets if looking_back else [*packets, None]:
+            packets: list[Packet | None] = list(group.packets)
+            # A frame that is shown before its group's key frame may refer to the group before.
+            is_referred_to = any(x < (following.packets[0].pts or 0) for x in following.wanted)
+            if not is_referred_to:
+                wanted = (i for i, packet in enumerate(group.packets) if packet.pts in awaited)
+                packets[max(wanted, default=0) + 1 :] = [None]  # None drains the decoder
+            for packet in packets:
+                decoder.skip_frame = "DEFAULT" if not packet or packet.pts in awaited else "NONREF"
                 for frame in video.decode(stream, packet):
-                    if video.damage or frame.is_corrupt:
-                        raise Irregular
-                    if frame.pts in awaited:
+                    # With intra refresh, a group starts with only a part of a picture.
+                    is_partial = frame.key_frame and frame.pict_type != PictureType.I
+                    if video.damage or frame.is_corrupt or is_partial:
+                        raise CannotSkip
+                    if frame.pts is not None and frame.pts in awaited:
                         if frame.pts != next(iter(awaited)):
-                            raise Irregular
-                        yield Shown(*awaited.pop(frame.pts), frame)
-            if not looking_back:
+                            raise CannotSkip
+                        yield TimedFrame(*awaited.pop(frame.pts), frame)
+            if not is_referred_to:
                 if awaited:
-                    raise Irregular
+                    raise CannotSkip
                 decoder.flush_buffers()
         video.compare_with_header(container, stream, group.end)

@@ -14,7 +14,7 @@ from av.video.reformatter import VideoReformatter
 from vtl.errors import VtlError
 from vtl.formats.records import Pixels
 from vtl.media.pictures import check_picture_size, squash
-from vtl.media.pool import pulse
+from vtl.media.pool import heartbeat
 
 MAX_FRAME_PIXELS = 70_000_000
 MAX_SECONDS = 48 * 3600
@@ -31,7 +31,7 @@ _BT2020, _BT2020_CONSTANT = 9, 10
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 
-class Shown(NamedTuple):
+class TimedFrame(NamedTuple):
     """A frame, on screen from `start` up to `end`, in seconds from the first frame."""
 
     start: Fraction
@@ -87,10 +87,11 @@ class Video:
             yield container, stream
 
     def packets(self, container: InputContainer, stream: av.VideoStream) -> Iterator[Packet]:
+        """The packets of the video stream, as far as they can be read."""
         index, last = stream.index, None
         try:
             for packet in container.demux():
-                pulse()
+                heartbeat()
                 if not packet.size:
                     continue
                 last = packet
@@ -106,7 +107,8 @@ class Video:
             self._last_packet_seconds = float(last.pts * last.time_base)
 
     def decode(self, stream: av.VideoStream, packet: "Packet | None") -> list[av.VideoFrame]:
-        pulse()
+        """The frames that a packet completes. None asks for all that are left."""
+        heartbeat()
         try:
             frames = stream.codec_context.decode(packet)
         except av.FFmpegError:
@@ -118,7 +120,7 @@ class Video:
             self._turn = (int(cells[0]), int(cells[1]), int(cells[3]), int(cells[4]))
         return frames
 
-    def every_frame(self) -> Iterator[Shown]:
+    def every_frame(self) -> Iterator[TimedFrame]:
         """The plain sequential decode."""
         with self.open() as (container, stream):
             restarts = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
@@ -140,7 +142,7 @@ class Video:
                         if step >= 0 and not (restarts and step > _JUMP_SECONDS):
                             gap = step
                     check_length(start + gap)
-                    yield Shown(start, start + gap, previous)
+                    yield TimedFrame(start, start + gap, previous)
                     start += gap
                 previous, previous_stamp = frame, stamp
             if previous is None:
@@ -148,12 +150,13 @@ class Video:
                     f"no frame decodes (the limit is {MAX_FRAME_PIXELS / 1e6:.0f} megapixels)"
                 )
             end = start + last_frame_length(stream, previous.duration)
-            yield Shown(start, end, previous)
+            yield TimedFrame(start, end, previous)
             self.compare_with_header(container, stream, end)
 
     def compare_with_header(
         self, container: InputContainer, stream: av.VideoStream, seconds: Fraction
     ) -> None:
+        """Note it as damage if far less decoded than the header promised."""
         promised = stated_seconds(container, stream)
         # A whole file's duration also counts a longer sound track, and a late start.
         found = max(float(seconds), 0 if stream.duration else self._last_packet_seconds)
@@ -187,10 +190,12 @@ def _convert(converter: VideoReformatter, frame: av.VideoFrame, **target: Any) -
 
 
 def frame_period(stream: av.VideoStream) -> Fraction:
+    """The length of one frame at the stream's usual rate, in seconds."""
     return 1 / Fraction(stream.guessed_rate or 25)
 
 
 def last_frame_length(stream: av.VideoStream, duration: int | None) -> Fraction:
+    """How long the last frame stays on screen, in seconds."""
     length = duration * stream.time_base if duration and stream.time_base else None
     return length if length and 0 < length < MAX_SECONDS else frame_period(stream)
 
@@ -203,5 +208,6 @@ def stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:
 
 
 def check_length(seconds: Fraction) -> None:
+    """Refuse a video that is longer than the limit."""
     if seconds > MAX_SECONDS:
         raise VtlError(f"its timestamps run past the limit of {MAX_SECONDS // 3600} hours")

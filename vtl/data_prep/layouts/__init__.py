@@ -33,6 +33,7 @@ def _recognise(source: Source) -> str:
 
 
 def read_layout(source: Source) -> Listing:
+    """List the inputs of `source`, in the layout that it names or is seen to have."""
     for path in (source.path, source.annotations):
         if path and not path.exists():
             raise VtlError(f"{path}: no such file or folder")

@@ -9,6 +9,7 @@ from vtl.formats.records import storable_id
 
 
 def read(source: Source) -> Listing:
+    """List CCV's videos with their labels and splits."""
     folder = source.annotations or source.path
     classes = [name for _, name in tables.lines(scan.require_file(folder, "categoryName.txt"))]
     videos = scan.by_stem(source.path, "videos")

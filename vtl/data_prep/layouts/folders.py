@@ -23,6 +23,7 @@ def _parts(root: Path, kind: Kind) -> tuple[dict[Path, str], list[str]]:
 
 
 def read(source: Source) -> Listing:
+    """List the files in class folders, labelled by those folders."""
     root = source.path
     if not root.is_dir():
         raise VtlError(f"{root}: not a folder")

@@ -114,6 +114,7 @@ def _validation_labels(folder: Path, trained: list[str]) -> tuple[list[str], dic
 
 
 def read(source: Source) -> Listing:
+    """List ILSVRC2012's training and validation images with their synsets."""
     train = list(_images(source.path, "train"))
     annotations = source.annotations or source.path
     classes, truth = _validation_labels(annotations, sorted({image[0] for image in train}))

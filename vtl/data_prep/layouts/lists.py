@@ -127,6 +127,7 @@ def _locate(entry: _Entry, roots: list[Path]) -> str | None:
 
 
 def read(source: Source) -> Listing:
+    """List the files that a sheet or list names, with their labels."""
     where = source.annotations or source.path
     files = {where: ""} if where.is_file() else split_lists(where)
     if not files:

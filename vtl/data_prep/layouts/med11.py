@@ -49,6 +49,7 @@ def _is_test(file: Path) -> bool:
 
 
 def read(source: Source) -> Listing:
+    """List MED11's videos that show an event."""
     folder = source.annotations or source.path
     files = sorted(x for x in folder.rglob("*.[cC][sS][vV]") if not scan.is_hidden(x.name))
     events = {

@@ -27,14 +27,17 @@ _SPLIT_NAMES = {
 
 
 def is_hidden(name: str) -> bool:
+    """Whether a name is one of the system's own, and not the user's."""
     return name.startswith(".") or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
 def is_media(name: str, kind: Kind) -> bool:
+    """Whether a file of this name may be a video or image of that kind."""
     return not is_hidden(name) and os.path.splitext(name)[1][1:].lower() not in _STRAY[kind]
 
 
 def subfolders(folder: Path) -> list[Path]:
+    """The folders in `folder` that are not hidden, in order."""
     with os.scandir(folder) as entries:
         return sorted(Path(x.path) for x in entries if x.is_dir() and not is_hidden(x.name))
 
@@ -82,6 +85,7 @@ def find_files(folder: Path, pattern: str, depth: int = 4) -> list[Path]:
 
 
 def require_file(folder: Path, name: str) -> Path:
+    """The shallowest file of that name below `folder`."""
     if found := find_files(folder, name):
         return found[0]
     raise VtlError(f"{folder}: no {name} there; --annotations names the folder that has it")
@@ -93,13 +97,14 @@ def text_of(name: str) -> str:
 
 
 def split_named(name: str) -> str | None:
+    """ "train", "val" or "test" if `name` is a word for one of them."""
     return _SPLIT_NAMES.get(name.strip().lower())
 
 
 def split_roles(present: set[str]) -> tuple[dict[str, str], list[str]]:
     """Validation data is the test split, unless there is one: then it is trained on."""
     both = {"val", "test"} <= present
-    notes = ["The validation split joins the training split, as there is a test split"] * both
+    notes = ["The validation split is trained on, as there is a test split too."] if both else []
     return {"train": "train", "test": "test", "val": "train" if both else "test", "": ""}, notes
 
 

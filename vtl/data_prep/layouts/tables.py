@@ -22,6 +22,7 @@ def lines(path: Path) -> list[tuple[int, str]]:
 
 
 def cells(path: Path, text: str, separator: str, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each row that is not empty, with its line number."""
     source = io.StringIO(text)
     for _ in range(skip):
         source.readline()
@@ -83,6 +84,7 @@ def _rows(
 
 
 def read_table(path: Path, *headings: str) -> list[Row]:
+    """The rows of a table that must have all these columns."""
     table = find_table(path, {name: [_plain(name)] for name in headings}, headings)
     if table is None:
         raise VtlError(f"{path}: no header line with the columns {', '.join(headings)}")

@@ -9,6 +9,7 @@ from vtl.formats.records import storable_id
 
 
 def read(source: Source) -> Listing:
+    """List the videos of one of UCF101's splits."""
     folder = source.annotations or source.path
     index_file = scan.require_file(folder, "classInd.txt")
     classes = [line.split()[-1] for _, line in tables.lines(index_file)]

@@ -11,6 +11,8 @@ import pytest
 from tests.support import media, real_caffe, runs
 from vtl import system, workspace
 from vtl.data_prep import extract, journal, mix, staging
+from vtl.data_prep.build import prepare
+from vtl.data_prep.items import Settings, Source
 from vtl.formats.database import Writer
 from vtl.formats.manifest import read_manifest
 from vtl.formats.weights import read_mean
@@ -270,3 +272,37 @@ def test_several_labels_are_several_records_and_none_is_background(vtl, prepared
         [0, 1],
         [],
     ]
+
+
+@pytest.mark.parametrize("finished", [True, False], ids=["finished", "stopped"])
+def test_an_input_that_changed_leaves_no_trace(vtl, prepared, monkeypatch, finished):
+    def paint(level):  # a BMP keeps its size
+        media.write_image("images/train/red/x.bmp", np.full((8, 8, 3), level, np.uint8))
+
+    arguments, folder = ("prepare", "images", "x", "images", "--size", 8), workspace.dataset("x", 8)
+    paint(0)
+    vtl(*arguments)
+    expected = contents(folder)[:2]
+    shutil.rmtree(folder.path)
+    paint(255)
+    with monkeypatch.context() as patch:
+        if not finished:
+            patch.setattr("vtl.data_prep.build.write_mean", lambda *_: os.stat("power"))
+        vtl(*arguments, fails=None if finished else "power")
+    paint(0)
+    vtl(*arguments)
+    assert contents(folder)[:2] == expected
+
+
+def test_frames_per_video_caps_training_videos_only(vtl, prepared):
+    test = read_manifest(CLIPS).splits["test"].records
+    vtl(*PREPARE, "--frames-per-video", 1)
+    assert [split.records for split in read_manifest(CLIPS).splits.values()] == [9, test]
+
+
+def test_images_that_share_a_class_with_the_videos_take_its_label(prepared):
+    prepare("shared", Source(Path("images"), "images"), Settings(32, shares_classes=True))
+    mix.mix("clips", "shared", 32)
+    mixed = media.records("data/clips_plus_shared_32/train_lmdb")
+    labels = {(key.id.split("/")[1], label) for key, _, label in mixed if key.id.endswith(".png")}
+    assert labels == {("cyan", 4), ("red", 2)}

@@ -267,3 +267,10 @@ def test_ilsvrc_from_tars_with_the_devkit_equals_folders_with_caffes_labels(vtl)
 def test_an_empty_or_unreadable_list_is_named(vtl, content):
     Path("list.csv").write_bytes(content)
     vtl("prepare", "videos", "x", "list.csv", fails="vtl: list.csv:")
+
+
+def test_validation_is_tested_on_unless_there_is_a_test_split():
+    media.touch("d/train/a/1.mp4", "d/val/a/2.mp4")
+    assert listed("d")["val/a/2.mp4"][0] == "test"
+    media.touch("d/test/a/3.mp4")
+    assert [listed("d")[x][0] for x in ("val/a/2.mp4", "test/a/3.mp4")] == ["train", "test"]

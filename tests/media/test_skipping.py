@@ -114,6 +114,8 @@ def test_pictures_that_only_higher_layers_refer_to_are_not_lost():
                 packet.update(content)
             latest, packet.stream = max(latest, packet.pts), stream
             copy.mux(packet)
+    with pytest.raises(skipping.CannotSkip):
+        list(skipping.frames_on_ticks(Video("marked.mkv"), Fraction(7, 3)))
     assert_sampling_equals_a_plain_decode("marked.mkv")
 
 

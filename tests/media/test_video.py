@@ -208,3 +208,9 @@ def test_a_cap_on_frames_spreads_them_out(length, count):
     kept = sampling.at_most(range(length), count, int)
     assert len(set(kept)) == min(length, count)
     assert np.diff([0, *kept, length]).max() <= 2 * length / len(kept)
+
+
+def test_a_broadcast_clock_that_jumps_is_not_a_still_picture():
+    times = [*range(0, 2000, 100), *range(5_000_000, 5_002_000, 100)]
+    media.write_video("a.ts", media.numbered(40), times=times, options={"bf": "0"})
+    assert shown("a.ts")[:4] == [0, 10, 20, 30]

@@ -1,6 +1,7 @@
 """What a job tells the user while it works. All of it goes to standard error."""
 
 import sys
+import threading
 import time
 from typing import Self
 
@@ -26,7 +27,7 @@ def disk_size(size: float) -> str:
     for unit, length in (("TB", 1e12), ("GB", 1e9)):
         if size >= length:
             return f"{size / length:.1f} {unit}"
-    return f"{size / 1e6:.0f} MB"
+    return f"{size / 1e6:.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
 
 
 class Progress:
@@ -35,10 +36,10 @@ class Progress:
     def __init__(self, label: str, total: int, unit: str, done: int = 0) -> None:
         from tqdm import tqdm
 
-        tqdm.monitor_interval = 0  # its thread would not survive the fork of decoding workers
-        self._bar = tqdm(
-            desc=label, total=total, unit=unit, initial=done, leave=False, disable=None
-        )
+        # A class of our own, so that the caller's bars keep their settings. We want no watching
+        # thread, and no lock from `multiprocessing`, which would fix the caller's start method.
+        bar = type("Bar", (tqdm,), {"monitor_interval": 0, "_lock": threading.RLock()})
+        self._bar = bar(desc=label, total=total, unit=unit, initial=done, leave=False, disable=None)
         self._label, self._total, self._unit = label, total, unit
         self._first = self._done = done
         self._started = self._printed = time.monotonic()

@@ -306,3 +306,19 @@ def test_images_that_share_a_class_with_the_videos_take_its_label(prepared):
     mixed = media.records("data/clips_plus_shared_32/train_lmdb")
     labels = {(key.id.split("/")[1], label) for key, _, label in mixed if key.id.endswith(".png")}
     assert labels == {("cyan", 4), ("red", 2)}
+
+
+@pytest.mark.parametrize("room", [0, 4096, 8192])
+@pytest.mark.parametrize("folder", [CLIPS, MIX], ids=["plain", "mixed"])
+def test_files_that_a_full_disk_cut_off_are_made_again(vtl, prepared, monkeypatch, folder, room):
+    arguments = PREPARE if folder == CLIPS else ("prepare", "mix", "clips", "stills", "--size", 32)
+    vtl(*arguments)
+    expected = contents(folder)
+    shutil.rmtree(folder.path)
+    with monkeypatch.context() as patch:
+        for module in ("build", "mix"):
+            patch.setattr(f"vtl.data_prep.{module}.write_mean", lambda *_: os.stat("full"))
+        vtl(*arguments, fails="full")
+    os.truncate(folder.unfinished.database("train") / "data.mdb", room)
+    vtl(*arguments)
+    assert contents(folder) == expected

@@ -12,7 +12,7 @@ from scipy.io import savemat
 from tests.support import media
 from vtl.data_prep.build import list_inputs
 from vtl.data_prep.items import Item, Settings, Source
-from vtl.data_prep.splitting import make_split
+from vtl.data_prep.splitting import limit_per_class, make_split
 from vtl.errors import VtlError
 
 
@@ -274,3 +274,18 @@ def test_validation_is_tested_on_unless_there_is_a_test_split():
     assert listed("d")["val/a/2.mp4"][0] == "test"
     media.touch("d/test/a/3.mp4")
     assert [listed("d")[x][0] for x in ("val/a/2.mp4", "test/a/3.mp4")] == ["train", "test"]
+
+
+@given(st.lists(st.sets(st.integers(0, 3)), max_size=40), st.integers(1, 4))
+def test_per_class_counts_every_label_and_drops_no_video_that_fits(label_sets, limit):
+    items = [Item(str(i), "a", tuple(sorted(x)), "train") for i, x in enumerate(label_sets)]
+    kept = limit_per_class(items, limit, 0)
+    counts = Counter(label for item in kept for label in item.labels or [None])
+    assert max(counts.values(), default=0) <= limit
+    for item in set(items) - set(kept):
+        assert any(counts[label] == limit for label in item.labels or [None])
+
+
+def test_per_class_does_not_starve_a_rare_class():
+    items = [Item(str(i), "a", (0,) if i else (0, 1), "train") for i in range(50)]
+    assert all(items[0] in limit_per_class(items, 2, seed) for seed in range(5))

@@ -214,3 +214,19 @@ def test_a_broadcast_clock_that_jumps_is_not_a_still_picture():
     times = [*range(0, 2000, 100), *range(5_000_000, 5_002_000, 100)]
     media.write_video("a.ts", media.numbered(40), times=times, options={"bf": "0"})
     assert shown("a.ts")[:4] == [0, 10, 20, 30]
+
+
+@pytest.mark.parametrize("height", [480, 486])
+def test_interlaced_video_is_read(height):
+    picture = np.full((height, 720, 3), (0, 0, 255), np.uint8)
+    options = {"flags": "+ildct+ilme"}
+    video = Video(media.write_video("a.mpg", [picture] * 3, 25, "mpeg2video", options=options))
+    (sample,) = sampling.keyframes(video, "shots")
+    assert sample.frame.interlaced_frame
+    assert video.picture(sample.frame, 8).mean((0, 1)) == pytest.approx([0, 0, 255], abs=4)
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm():
+    path = Path(media.write_video("a.avi", media.numbered(15), codec="mpeg4"))
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"caf\xe9"))
+    assert shown(path) == [0, 10]

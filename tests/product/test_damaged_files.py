@@ -78,9 +78,6 @@ def test_a_damaged_unfinished_build_never_becomes_a_wrong_dataset(
         patch.setattr("vtl.data_prep.build.write_mean", lambda *_: os.stat("full"))
         vtl(*PREPARE, fails="full")
     cut(CLIPS.unfinished.path / name, share)
-    if name.endswith(".mdb") or (share and name != "plan"):
-        assert "delete it" in vtl(*PREPARE, fails=str(CLIPS.unfinished.path)).err
-        shutil.rmtree(CLIPS.unfinished.path)
     vtl(*PREPARE)
     assert media.raw_records(CLIPS.database("train")) == whole
 

@@ -28,7 +28,7 @@ def write_video(
     with av.open(str(path), "w", **container_options) as container:
         height, width = pictures[0].shape[:2]
         stream = container.add_stream(codec, fps, options or {}, width=width, height=height)
-        stream.pix_fmt = {"mjpeg": "yuvj420p", "png": "rgb24"}.get(codec, "yuv420p")
+        stream.codec_context.pix_fmt = {"mjpeg": "yuvj420p", "png": "rgb24"}.get(codec, "yuv420p")
         stream.codec_context.thread_count = 1
         if times:
             stream.codec_context.time_base = Fraction(1, 1000)

@@ -122,6 +122,7 @@ def images(**arguments: Any) -> None:
 def mix(videos: str, images: str, size: int) -> None:
     """Shuffle the frames of VIDEOS together with as many of IMAGES. Training does this itself."""
     from vtl.data_prep.mix import mix
+    from vtl.system import reuse_freed_memory
     from vtl.zoo.data_size import missing_data
 
     missing = {
@@ -131,6 +132,7 @@ def mix(videos: str, images: str, size: int) -> None:
     }
     if missing:
         raise missing_data(missing)
+    reuse_freed_memory()
     _print_summary(mix(videos, images, size), _SHOWN_PROBLEMS)
 
 

@@ -15,11 +15,12 @@ from vtl.console import Progress, say
 from vtl.data_prep import checks, splitting, staging
 from vtl.data_prep.extract import Extractor, Finished, Outcome, Records, add_digests
 from vtl.data_prep.items import SPLITS, Item, Kind, Listing, PackedItems, Settings, Source
-from vtl.data_prep.journal import Journal, open_journal
+from vtl.data_prep.journal import Journal, can_go_on, open_journal
 from vtl.data_prep.layouts import read_layout
 from vtl.errors import VtlError
 from vtl.files import fingerprint
 from vtl.formats.manifest import Manifest, Rejected, Split, Video, write_manifest
+from vtl.formats.versioned import FORMAT
 from vtl.formats.weights import write_mean
 from vtl.media.pool import Pool, TaskEnd
 from vtl.system import cores
@@ -62,7 +63,7 @@ def build(
         say(note)
     # Before the fork, so that each worker does not import it again.
     import_module("vtl.media.sampling" if source.kind == "videos" else "PIL.Image")
-    plan = fingerprint([source.kind, dataclasses.asdict(settings), listing.classes])
+    plan = fingerprint([FORMAT, source.kind, dataclasses.asdict(settings), listing.classes])
     stamps = np.fromiter(map(_stamp, listing.items), np.int64)
     built_from = fingerprint([plan, reduce(add_digests, map(int, stamps))])
     with staging.staged(target) as folder:
@@ -71,17 +72,14 @@ def build(
             say(f"{target.path} is up to date")
             return current
         checks.refuse_leaks(source.path, source.kind, listing.items, workers)
-        staging.resume_or_start(folder, plan)
-        with open_journal(folder, settings.size, stamps) as journal:
-            stale = journal.is_stale
-        # The mean cannot forget an input that has changed since it was added.
-        staging.resume_or_start(folder, plan, restart=stale)
+        staging.resume_or_start(folder, plan, lambda: can_go_on(folder, settings.size, stamps))
         with open_journal(folder, settings.size, stamps) as journal:
             _fill(journal, folder, source.kind, listing, settings, workers)
         manifest = _make_manifest(name, source.kind, listing, journal, settings, built_from)
         for split, counts in manifest.splits.items():
             if not counts.records:
-                first = next(reject for reject in manifest.rejected if reject.split == split)
+                rejected = [reject for reject in manifest.rejected if reject.split == split]
+                first = min(rejected, key=lambda reject: reject.reason == "missing")
                 raise VtlError(
                     f"{source.path}: none of the {counts.inputs} {split} files could be used "
                     f"({first.id}: {first.reason})"
@@ -167,7 +165,7 @@ def _make_manifest(
     )
     digests = dict.fromkeys(SPLITS, 0)
     for index, item in enumerate(listing.items):
-        records, digest, note = journal.outcome(index) or Outcome()
+        records, digest, note, content, footage = journal.outcome(index) or Outcome()
         split, labels = splits[item.split], list(item.labels)
         split.inputs += 1
         split.records += records
@@ -179,7 +177,8 @@ def _make_manifest(
             continue
         split.written += 1
         if kind == "videos":
-            manifest.videos.append(Video(item.id, item.split, labels, item.group, records, note))
+            video = Video(item.id, item.split, labels, item.group, records, note, content, footage)
+            manifest.videos.append(video)
     for split_name, split in splits.items():
         # A test record holds only its video's first label.
         labelled = sorted((x.id, x.labels) for x in manifest.videos if x.split == split_name)

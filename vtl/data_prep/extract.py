@@ -9,6 +9,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from vtl.data_prep.items import Item, Kind, Settings
+from vtl.data_prep.twins import content_of
 from vtl.errors import VtlError
 from vtl.formats.database import Record
 from vtl.formats.records import Key, Pixels, pixels, to_datum
@@ -24,6 +25,8 @@ class Outcome(NamedTuple):
     records: int = 0
     digest: int = 0
     note: str = ""
+    content: str = ""
+    footage: str = ""
 
 
 class Records(list[tuple[str, Record]]):
@@ -89,7 +92,8 @@ class Extractor:
             if count:  # the sum is spoilt, so the whole task fails and its inputs go one by one
                 raise
             notes.append(describe(error))
-        outcomes.append(Outcome(count, digest, notes[-1]))
+        content = content_of(item.path) if count and item.path and self._kind == "videos" else ""
+        outcomes.append(Outcome(count, digest, notes[-1], content))
 
     def _pictures(self, item: Item, notes: list[str]) -> Iterator[tuple[int, Pixels]]:
         settings = self._settings

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from vtl.data_prep.extract import Finished, Outcome, Records
 from vtl.data_prep.items import SPLITS
 from vtl.errors import VtlError
-from vtl.formats.database import Record, Writer
+from vtl.formats.database import Damaged, Record, Writer
 from vtl.formats.records import Key
 from vtl.workspace import DatasetFolder
 
@@ -21,7 +21,9 @@ _COMMIT_SECONDS = 2.0
 _TABLES = """
     pragma journal_mode = persist;
     pragma synchronous = normal;
-    create table if not exists done (stamp integer primary key, records, digest, note);
+    create table if not exists done (
+        stamp integer primary key, records, digest, note, content, footage
+    );
     create table if not exists total (id integer primary key, pixel_sum);
 """
 
@@ -29,7 +31,7 @@ _TABLES = """
 class Journal:
     """Records reach the disk before the journal says so, and writing one twice changes nothing.
 
-    `stamps` identifies each input, and `records`, `digests` and `notes` go by its index.
+    `stamps` identifies each input, and what is known of an input goes by its index.
     """
 
     def __init__(
@@ -43,13 +45,15 @@ class Journal:
         self._log, self._writers, self._disk, self._stamps = log, writers, disk, stamps
         log.executescript(_TABLES)
         self.records, self.digests = np.zeros((2, len(stamps)), np.int64)
-        self.notes: dict[int, str] = {}
+        self._texts: dict[int, tuple[str, str, str]] = {}
         (done,) = log.execute("select count(*) from done").fetchone()
-        query = "select records, digest, note from done where stamp = ?"
+        query = "select records, digest, note, content, footage from done where stamp = ?"
         for index, stamp in enumerate(map(int, stamps) if done else ()):
             if row := log.execute(query, (stamp,)).fetchone():
                 self.set_outcome(index, Outcome(*row))
-        self.is_stale = done != np.count_nonzero(self.records)
+        # The mean cannot forget an input that has changed since it was added.
+        unchanged = done == np.count_nonzero(self.records)
+        self.is_usable = bool(unchanged and sum(map(len, writers.values())) >= self.records.sum())
         self.pixel_sum = np.zeros((3, size, size), np.int64)
         for (stored,) in log.execute("select pixel_sum from total"):
             self.pixel_sum += np.frombuffer(stored, np.int64).reshape(self.pixel_sum.shape)
@@ -59,17 +63,17 @@ class Journal:
     def set_outcome(self, index: int, outcome: Outcome) -> None:
         """Note what became of an input."""
         self.records[index], self.digests[index] = outcome.records, outcome.digest
-        if outcome.note:
-            self.notes[index] = outcome.note
+        if outcome.note or outcome.content:
+            self._texts[index] = (outcome.note, outcome.content, outcome.footage)
 
     def outcome(self, index: int) -> Outcome | None:
         """What became of an input, or None if it has not been tried."""
-        records, note = self.records.item(index), self.notes.get(index, "")
-        return Outcome(records, self.digests.item(index), note) if records or note else None
+        records, texts = self.records.item(index), self._texts.get(index, ())
+        return Outcome(records, self.digests.item(index), *texts) if records or texts else None
 
     def _begin(self) -> None:
         self._records: dict[str, list[Record]] = {split: [] for split in SPLITS}
-        self._rows: list[tuple[int, int, int, str]] = []
+        self._rows: list[tuple[int | str, ...]] = []
         self._bytes, self._began = 0, time.monotonic()
 
     def add(self, new: Records) -> None:
@@ -101,7 +105,7 @@ class Journal:
                     self._writers[split].put(batch)
             if rows:
                 with self._log:
-                    self._log.executemany("insert into done values (?, ?, ?, ?)", rows)
+                    self._log.executemany("insert into done values (?, ?, ?, ?, ?, ?)", rows)
                     self._log.execute("replace into total values (0, ?)", (pixel_sum,))
 
         self._wait()
@@ -136,4 +140,13 @@ def open_journal(folder: DatasetFolder, size: int, stamps: NDArray[np.int64]) ->
     except sqlite3.OperationalError as error:
         raise VtlError(f"{path}: {error}") from None
     except sqlite3.Error:
-        raise VtlError(f"{folder.path}: it is damaged, so delete it and prepare again.") from None
+        raise Damaged(f"{folder.path}: it is damaged, so delete it and prepare again.") from None
+
+
+def can_go_on(folder: DatasetFolder, size: int, stamps: NDArray[np.int64]) -> bool:
+    """Whether an unfinished build is whole as far as it got, and its inputs are unchanged."""
+    try:
+        with open_journal(folder, size, stamps) as journal:
+            return journal.is_usable
+    except Damaged:  # a full disk can cut off a file as it is first written
+        return False

@@ -12,11 +12,11 @@ from vtl import workspace
 from vtl.console import Progress
 from vtl.data_prep import checks, staging
 from vtl.errors import VtlError
-from vtl.formats.database import Database, Record, Writer, naming
+from vtl.formats.database import Damaged, Database, Record, Writer, naming
 from vtl.formats.manifest import Manifest, Split, mix_fingerprint, read_manifest, write_manifest
 from vtl.formats.records import parse_datum, pixels
 from vtl.formats.weights import read_mean, write_mean
-from vtl.system import boot_id, cores, require_disk, reuse_freed_memory
+from vtl.system import boot_id, cores, require_disk
 
 _PART_BYTES = 4 << 20
 
@@ -78,8 +78,8 @@ def mix(videos_name: str, images_name: str, size: int) -> Manifest:
         if current := staging.up_to_date(target, manifest.built_from):
             return current
         # Commits do not wait for the disk, so nothing from before a reboot can be trusted.
-        staging.resume_or_start(folder, f"{manifest.built_from} {boot_id()}")
-        reuse_freed_memory()
+        plan = f"{manifest.built_from} {boot_id()}"
+        staging.resume_or_start(folder, plan, lambda: _is_readable(folder))
         pixel_sum = np.rint(read_mean(videos_folder.mean).astype(np.float64) * frames)
         # Both are shuffled already, so the first images are a random draw without replacement.
         sources = {False: _records(videos_folder, videos), True: _records(images_folder, images)}
@@ -91,6 +91,14 @@ def mix(videos_name: str, images_name: str, size: int) -> Manifest:
         write_mean(folder.mean, pixel_sum.astype(np.float32) / np.float32(total))
         write_manifest(folder, manifest)
     return manifest
+
+
+def _is_readable(folder: workspace.DatasetFolder) -> bool:
+    try:
+        with Writer(folder.database("train")):
+            return True
+    except Damaged:
+        return False
 
 
 def _records(

@@ -10,6 +10,12 @@ import xxhash
 from vtl.data_prep.checks import identical_files
 from vtl.data_prep.items import Item, Settings
 
+_NO_LABEL = (-1,)
+
+
+def _count_labels(items: Sequence[Item]) -> Counter[int]:
+    return Counter(label for item in items for label in item.labels or _NO_LABEL)
+
 
 def _lot(name: str, seed: int) -> int:
     return xxhash.xxh3_64_intdigest(name.encode(), seed=seed + 1)
@@ -52,18 +58,14 @@ def _inseparable(items: Sequence[Item]) -> list[list[Item]]:
 
 def make_split(items: Sequence[Item], settings: Settings) -> list[Item]:
     """Seeded and stratified. No class loses its last training item."""
-
-    def count(some: Sequence[Item]) -> Counter[int]:
-        return Counter(label for item in some for label in item.labels or (-1,))
-
     units = _inseparable([item for item in items if item.path])
     units.sort(key=lambda unit: _lot(min(item.id for item in unit), settings.seed))
-    total = count([item for unit in units for item in unit])
+    total = _count_labels([item for unit in units for item in unit])
     taken: Counter[int] = Counter()
     tested: set[str] = set()
     for only_for_untested_classes in (False, True):
         for unit in units:
-            counts = count(unit)
+            counts = _count_labels(unit)
             if unit[0].id in tested or any(taken[c] + n == total[c] for c, n in counts.items()):
                 continue
             if only_for_untested_classes:
@@ -78,11 +80,18 @@ def make_split(items: Sequence[Item], settings: Settings) -> list[Item]:
 
 
 def limit_per_class(items: Sequence[Item], limit: int, seed: int) -> list[Item]:
-    """A seeded draw of `limit` training items of each class. The test split stays whole."""
-    taken: Counter[tuple[int, ...]] = Counter()
-    kept = set()
-    for item in sorted(items, key=lambda item: _lot(item.id, seed)):
-        if item.split == "train" and item.path and taken[item.labels[:1]] < limit:
-            taken[item.labels[:1]] += 1
+    """A seeded draw of at most `limit` training items of each class. The test split stays whole.
+
+    An item counts towards every one of its labels, and the rarest classes draw first.
+    """
+    training = [item for item in items if item.split == "train" and item.path]
+    total, taken, kept = _count_labels(training), Counter[int](), set()
+
+    def turn(item: Item) -> tuple[int, int]:
+        return min(total[label] for label in item.labels or _NO_LABEL), _lot(item.id, seed)
+
+    for item in sorted(training, key=turn):
+        if all(taken[label] < limit for label in item.labels or _NO_LABEL):
+            taken.update(item.labels or _NO_LABEL)
             kept.add(item.id)
     return [item for item in items if item.split != "train" or item.id in kept]

@@ -1,7 +1,7 @@
 """Building a dataset out of sight, and putting it in place whole."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from vtl.errors import VtlError
@@ -50,9 +50,9 @@ def up_to_date(target: DatasetFolder, built_from: str) -> Manifest | None:
     return manifest if whole else None
 
 
-def resume_or_start(folder: DatasetFolder, plan: str, restart: bool = False) -> None:
-    """Keep what an earlier try left only if it followed the same plan."""
+def resume_or_start(folder: DatasetFolder, plan: str, is_usable: Callable[[], bool]) -> None:
+    """Keep what an earlier try left only if it followed the same plan, and is still usable."""
     marker = folder.path / "plan"
-    if restart or not marker.exists() or marker.read_text() != plan:
+    if not (marker.exists() and marker.read_bytes() == plan.encode() and is_usable()):
         shutil.rmtree(folder.path, ignore_errors=True)
         write_text(marker, plan)

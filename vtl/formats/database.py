@@ -25,6 +25,10 @@ _readers: "weakref.WeakValueDictionary[tuple[int, int], lmdb.Environment]"
 _readers = weakref.WeakValueDictionary()
 
 
+class Damaged(VtlError):
+    """A database's file is cut off, or is no database."""
+
+
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
     """Report what goes wrong with a database under its name."""
@@ -32,7 +36,8 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except (lmdb.Error, VtlError) as error:
         cause = str(error).removeprefix(f"{path}: ").removeprefix(f"{path.resolve()}: ")
-        raise VtlError(f"{path}: {cause}") from None
+        is_damage = isinstance(error, Damaged | lmdb.InvalidError | lmdb.CorruptedError)
+        raise (Damaged if is_damage else VtlError)(f"{path}: {cause}") from None
 
 
 def _refuse_if_cut_off(env: lmdb.Environment, pages: int = 0) -> None:
@@ -40,7 +45,7 @@ def _refuse_if_cut_off(env: lmdb.Environment, pages: int = 0) -> None:
     stat = env.stat()
     in_use = 2 + stat["branch_pages"] + stat["leaf_pages"] + stat["overflow_pages"]
     if Path(env.path(), "data.mdb").stat().st_size < max(pages, in_use) * stat["psize"]:
-        raise VtlError(_CUT_OFF)
+        raise Damaged(_CUT_OFF)
 
 
 class Database:
@@ -111,7 +116,11 @@ class Writer:
                 mode=0o777,
                 lib_version=_CAFFE_LMDB_VERSION,
             )
-            _refuse_if_cut_off(self._env)
+            try:
+                _refuse_if_cut_off(self._env)
+            except Damaged:
+                self._env.close()
+                raise
 
     def __len__(self) -> int:
         return self._env.stat()["entries"]

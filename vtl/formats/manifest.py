@@ -32,6 +32,10 @@ class Video:
     group: str
     records: int
     note: str = ""
+    content: str = ""
+    """A fingerprint of its file's bytes. Format 1 has none."""
+    footage: str = ""
+    """Thumbnails by which it is known again after re-encoding. Format 1 has none."""
 
 
 @dataclass

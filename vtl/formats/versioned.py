@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from vtl.errors import VtlError
 from vtl.files import read_json, write_json
 
-FORMAT = 1
+FORMAT = 2
 _T = TypeVar("_T")
 
 
@@ -19,7 +19,7 @@ def read_versioned(path: Path, build: Callable[..., _T]) -> _T:
     if isinstance(version, int) and version > FORMAT:
         raise VtlError(f"{path}: format {version} comes from a newer vtl-caffe; upgrade to read it")
     try:
-        if version == FORMAT:
+        if version in range(1, FORMAT + 1):
             return build(**fields)
     except (TypeError, KeyError, AttributeError):
         pass

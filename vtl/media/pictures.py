@@ -13,10 +13,6 @@ from vtl.formats.records import Pixels
 MAX_IMAGE_PIXELS = 250_000_000
 MAX_IMAGE_BYTES = 1 << 30
 
-# Files are worked on in parallel processes, which OpenCV's own threads would not survive.
-cv2.setNumThreads(0)
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-
 
 def squash(picture: Pixels, size: int) -> Pixels:
     """Bilinear as in Caffe's convert_imageset, after halving whatever is large enough to alias."""
@@ -33,7 +29,10 @@ def check_picture_size(width: int, height: int, limit: int) -> None:
 
 
 def read_image(path: str, extent: tuple[int, int] | None = None) -> Pixels:
-    """Upright, 8-bit BGR, whatever the file's name and colour mode."""
+    """Upright, 8-bit BGR, whatever the file's name and colour mode.
+
+    It changes Pillow's settings, and so belongs in a worker process.
+    """
     from PIL import Image
 
     with open(path, "rb") as file:

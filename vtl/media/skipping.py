@@ -8,7 +8,7 @@ from typing import NamedTuple
 import av
 from av.video.frame import PictureType
 
-from vtl.media.video import Packet, TimedFrame, Video, check_length, last_frame_length
+from vtl.media.video import Packet, TimedFrame, Video, check_length, last_frame_length, time_unit
 
 _MAX_GROUP_BYTES = 64 << 20
 _TIMED_CONTAINERS = ("mov", "matroska", "flv")  # only these store true presentation times
@@ -45,7 +45,7 @@ def _split_at_key_frames(packets: Iterable[Packet]) -> Iterator[list[Packet]]:
 
 def _groups(packets: Iterable[Packet], stream: av.VideoStream, rate: Fraction) -> Iterator[_Group]:
     """Each group, with those of its frames that are on screen at a tick."""
-    unit, origin = Fraction(stream.time_base or 0), None
+    unit, origin = time_unit(stream), None
     ticks, per = (unit * rate).as_integer_ratio()
     stamped = (
         (group, sorted(packet.pts or 0 for packet in group if not packet.is_discard))

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import av
+import av.filter
 import cv2
 import numpy as np
 from av.container import InputContainer
@@ -64,7 +65,7 @@ class Video:
         if trusting := trust_mp4 and start[4:] == b"ftyp":
             options["codec_whitelist"] = "none"
         try:
-            container = av.open(f"file:{self.path}", options=options, metadata_errors="ignore")
+            container = av.open(f"file:{self.path}", options=options)
         except av.FFmpegError:
             raise VtlError("not a video, or cut off before its index") from None
         with container:
@@ -116,7 +117,7 @@ class Video:
             return []
         if frames and self._turn is None:
             matrix = frames[0].side_data.get("DISPLAYMATRIX")
-            cells = np.frombuffer(matrix, np.int32) if matrix else (1, 0, 0, 0, 1)
+            cells = np.frombuffer(bytes(matrix), np.int32) if matrix else (1, 0, 0, 0, 1)
             self._turn = (int(cells[0]), int(cells[1]), int(cells[3]), int(cells[4]))
         return frames
 
@@ -124,7 +125,7 @@ class Video:
         """The plain sequential decode."""
         with self.open() as (container, stream):
             restarts = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
-            tick = stream.time_base or Fraction(1, 25)
+            tick = time_unit(stream)
             in_decoding_order = container.format.name == "avi"  # it stores no times of showing
 
             def frames() -> Iterator[av.VideoFrame]:
@@ -184,14 +185,30 @@ def _convert(converter: VideoReformatter, frame: av.VideoFrame, **target: Any) -
     if frame.colorspace == _BT2020_CONSTANT:  # FFmpeg converts only its near twin
         frame.colorspace = _BT2020
     try:
+        if frame.interlaced_frame and frame.height % 4 == 0:  # else its colours do not divide
+            size = f"{target.get('width', 'iw')}:{target.get('height', 'ih')}"
+            flags = "neighbor" if "interpolation" in target else "bilinear"
+            graph = av.filter.Graph()
+            graph.threads = 1
+            scale = graph.add("scale", f"{size}:interl=1:flags={flags}")
+            ends = graph.add("format", target["format"]), graph.add("buffersink")
+            graph.link_nodes(graph.add_buffer(frame), scale, *ends).vpush(frame)
+            return cast(Pixels, graph.vpull().to_ndarray())
         return cast(Pixels, converter.reformat(frame, threads=1, **target).to_ndarray())
     except av.FFmpegError:
         raise VtlError("FFmpeg cannot convert its colours; encode it again as BT.709") from None
 
 
+def time_unit(stream: av.VideoStream) -> Fraction:
+    """The seconds that one step of the stream's timestamps stands for."""
+    unit = stream.time_base
+    return Fraction(unit.numerator, unit.denominator) if unit else Fraction(1, 25)
+
+
 def frame_period(stream: av.VideoStream) -> Fraction:
     """The length of one frame at the stream's usual rate, in seconds."""
-    return 1 / Fraction(stream.guessed_rate or 25)
+    rate = stream.guessed_rate
+    return Fraction(rate.denominator, rate.numerator) if rate else Fraction(1, 25)
 
 
 def last_frame_length(stream: av.VideoStream, duration: int | None) -> Fraction:

@@ -29,7 +29,9 @@ if [ -z "$OPENBLAS_CORETYPE" ]; then
   if grep -qw avx512vl /proc/cpuinfo; then export OPENBLAS_CORETYPE=SkylakeX
   elif grep -qw avx2 /proc/cpuinfo; then export OPENBLAS_CORETYPE=Haswell; fi
 fi
-export PYTHONHOME="$root/usr" PYTHONPATH="$root/opt/caffe/python" PYTHONNOUSERSITE=1
+# The user's own path stays, for Python layers. It comes last: its NumPy is another Python's.
+export PYTHONPATH="$root/opt/caffe/python:$root/usr/lib/python3/dist-packages${PYTHONPATH:+:$PYTHONPATH}"
+export PYTHONHOME="$root/usr" PYTHONNOUSERSITE=1
 # The host's folders come last, for the GPU driver alone.
 libraries=$libraries/usr/local/nvidia/lib64:/usr/lib/x86_64-linux-gnu
 SCRIPT
@@ -43,4 +45,7 @@ wrap python "$python"
 # This proves that pycaffe loads, and compiles it while the prefix can still be written to.
 env -u PYTHONDONTWRITEBYTECODE "$prefix/bin/python" -c 'import caffe'
 # caffe comes last: its presence marks a finished installation.
-for program in convert_imageset compute_image_mean caffe; do wrap "$program" "$programs/$program"; done
+for program in convert_imageset compute_image_mean extract_features upgrade_net_proto_text \
+  upgrade_net_proto_binary upgrade_solver_proto_text caffe; do
+  wrap "$program" "$programs/$program"
+done

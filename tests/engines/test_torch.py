@@ -124,7 +124,7 @@ def test_bf16_stays_near_fp32_and_keeps_fp32_weights(cpu_torch):
             "",
             "net:12: .*round_mode",
         ),
-        ('layer { name: "d" type: "Data" data_param { rand_skip: 3 } }', "", "net:12: .*rand_skip"),
+        ('layer { name: "d" type: "Data" data_param { label_map: 3 } }', "", "net:12: .*label_map"),
         ("", 'type: "AdaDelta"', "solver:2: type AdaDelta"),
         ("", "snapshot_diff: true", "solver:2: snapshot_diff"),
     ],

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from tests.support import nets, real_caffe
+from tests.support.runs import ROOT
 from vtl.errors import VtlError
 from vtl.files import replacing
 from vtl.formats import caffe_pb2 as pb
@@ -16,7 +17,11 @@ from vtl.formats.prototxt import parse_net, read_net
 from vtl.formats.records import Key, parse_datum, pixels, storable_id, to_datum
 from vtl.formats.scores import VideoScores, csv_text, read_scores, write_scores
 
-blobs = arrays(np.float32, array_shapes(min_dims=0, max_dims=4, max_side=3))
+blobs = arrays(
+    np.float32,
+    array_shapes(min_dims=0, max_dims=4, max_side=3),
+    elements=st.floats(allow_nan=False, width=32),
+)
 
 
 def test_the_schema_is_caffes_field_by_field(caffe):
@@ -37,27 +42,22 @@ def test_the_schema_is_caffes_field_by_field(caffe):
             nested,
         )
 
-    for name, message in pb.DESCRIPTOR.message_types_by_name.items():
-        for field in message.fields:
-            theirs = pool.FindFieldByName(f"caffe.{name}.{field.name}")
-            if field.full_name == "vtl.BlobProto.data":
-                assert (theirs.number, theirs.type, theirs.is_packed) == (
-                    field.number,
-                    field.TYPE_FLOAT,
-                    True,
-                )
-            else:
-                assert facts(field) == facts(theirs), field.full_name
+    ours, theirs = (
+        {
+            (name, x.name): facts(x)
+            for name, message in file.message_types_by_name.items()
+            for x in message.fields
+        }
+        for file in (pb.DESCRIPTOR, pool.FindMessageTypeByName("caffe.Datum").file)
+    )
+    assert ours == theirs
 
 
-def test_the_schema_has_nothing_from_after_caffe_1_0():
-    later = {
-        "SolverParameter": "weights",
-        "PoolingParameter": "round_mode",
-        "LayerParameter": "clip_param",
-    }
-    for message, field in [*later.items(), ("LayerParameter", "swish_param")]:
-        assert field not in pb.DESCRIPTOR.message_types_by_name[message].fields_by_name
+def test_the_papers_prototxt_has_nothing_from_after_caffe_1_0():
+    paths = list((ROOT / "prototxt").rglob("*.prototxt"))
+    words = {token[0] for path in paths for token in text.tokens(path.read_text())}
+    assert "pooling_param" in words
+    assert not words & {"weights", "round_mode", "clip_param", "swish_param", '"Clip"', '"Swish"'}
 
 
 @given(
@@ -77,7 +77,7 @@ def test_weights_come_back_bit_for_bit(layers):
 def test_big_messages_are_written_as_protobuf_writes_them(history, iteration, name):
     message = pb.SolverState(iter=iteration, learned_net=name, current_step=3)
     for array in history:
-        message.history.add(shape={"dim": array.shape}, data=array.tobytes())
+        message.history.add(shape={"dim": array.shape}, data=array.ravel().tolist())
     weights.write_state(Path("ours"), weights.State(iteration, name, history, 3))
     assert pb.SolverState.FromString(Path("ours").read_bytes()) == message
     Path("theirs").write_bytes(message.SerializeToString())
@@ -129,7 +129,7 @@ def test_a_failed_write_leaves_the_old_file():
 
 
 def test_layers_keep_their_text_and_line():
-    written = 'layer: {  # a } in a comment\n name: "b{" type: "ELU" elu_param { alpha: 2 } }'
+    written = 'layer: {  # a } in a comment\n name: "b{" type: "Axpy" axpy_param { alpha: 2 } }'
     net = parse_net(f'name: "n"\nlayer {{ name: "a" }}\n\n{written}', Path("net"))
     assert [(x.where, x.message.name) for x in net.layers] == [("net:2", "a"), ("net:4", "b{")]
     assert net.layers[1].text == written
@@ -149,7 +149,17 @@ def test_a_net_saved_on_windows_is_the_same_net():
 
 
 @pytest.mark.parametrize(
-    "content", ["", "layer {", 'layer { name: "a }', "layer { top: 3 }", "layers { }"]
+    "content",
+    [
+        "",
+        "layer {",
+        'layer { name: "a }',
+        "layer { top: 3 }",
+        "layers { type: FOO }",
+        "layers { } layer { }",
+        'input: "a" input_dim: 1',
+        'layers { layer { type: "foo" } }',
+    ],
 )
 def test_a_broken_net_is_named(content):
     with pytest.raises(VtlError, match=r"^net:"):

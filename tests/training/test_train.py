@@ -172,7 +172,7 @@ def test_an_old_v1_model_gives_starting_weights(vtl, trained, engine):
                     ("num", "channels", "height", "width"), (1, 1, 1, *blob.shape)[-4:], strict=True
                 )
             )
-            layer.blobs.add(data=blob.tobytes(), **sides)
+            layer.blobs.add(data=blob.ravel().tolist(), **sides)
     Path("old.caffemodel").write_bytes(old.SerializeToString())
     runs.slim(FROZEN, 1, base_lr=0)
     assert (

@@ -11,7 +11,8 @@ from google.protobuf.message import Message
 
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
-from vtl.formats.text import blocks, read_prototxt, tokens
+from vtl.formats.text import blocks, contents, read_prototxt, tokens
+from vtl.formats.upgrade import upgrade_inputs, upgrade_layer
 
 
 class Layer(NamedTuple):
@@ -35,13 +36,18 @@ class NetFile:
     message: pb.NetParameter
     layers: list[Layer]
     unknown_field: str | None
-    """Where the first field outside the schema is: a typo, or something that only Caffe knows."""
+    """Where the first field outside the schema is: a typo, or a setting of another fork."""
 
-    def in_phase(self, phase: int, state: pb.NetState | None = None) -> list[Layer]:
-        """List the layers that a phase, with any stages and level, includes."""
+    def full_state(self, phase: int, state: pb.NetState | None = None) -> pb.NetState:
+        """Combine a phase with the net's own `state`, and then with a solver's."""
         merged = pb.NetState(phase=pb.Phase.Name(phase))
         merged.MergeFrom(self.message.state)
         merged.MergeFrom(state or pb.NetState())
+        return merged
+
+    def in_phase(self, phase: int, state: pb.NetState | None = None) -> list[Layer]:
+        """List the layers that a phase, with any stages and level, includes."""
+        merged = self.full_state(phase, state)
         return [layer for layer in self.layers if _included(layer.message, merged)]
 
     def data_layer(self, phase: int, state: pb.NetState | None = None) -> Layer | None:
@@ -49,12 +55,9 @@ class NetFile:
         return next((x for x in self.in_phase(phase, state) if x.message.type == "Data"), None)
 
     def input_shapes(self) -> dict[str, list[int]]:
-        """The inputs of a deploy net, in any of the three ways that Caffe lets one declare them."""
-        net = self.message
-        shapes = [list(shape.dim) for shape in net.input_shape]
-        shapes += [list(net.input_dim[i : i + 4]) for i in range(0, len(net.input_dim), 4)]
-        inputs = dict(zip(net.input, shapes, strict=False))
-        for layer in net.layer:
+        """Return the shape of each top of the net's Input layers."""
+        inputs = {}
+        for layer in self.message.layer:
             if layer.type == "Input" and (declared := layer.input_param.shape):
                 for index, top in enumerate(layer.top):
                     inputs[top] = list(declared[min(index, len(declared) - 1)].dim)
@@ -71,9 +74,12 @@ class SolverFile:
 
     def error(self, field: str, problem: str) -> VtlError:
         """Make an error that names the file, the line and the field."""
-        found = next((token for token in tokens(self.text) if token[0] == field), None)
-        line = f":{self.text.count(chr(10), 0, found.start()) + 1}" if found else ""
-        return VtlError(f"{self.path}{line}: {field} {problem}")
+        return VtlError(f"{_place_of(field, self.text, self.path)}: {field} {problem}")
+
+
+def _place_of(field: str, text: str, path: Path) -> str:
+    found = next((token for token in tokens(text) if token[0] == field), None)
+    return f"{path}:{text.count(chr(10), 0, found.start()) + 1}" if found else str(path)
 
 
 def _included(layer: pb.LayerParameter, state: pb.NetState) -> bool:
@@ -95,7 +101,7 @@ def _located(path: Path, text: str, error: text_format.ParseError) -> str:
 
 
 def parse_net(text: str, path: Path) -> NetFile:
-    """Parse a net. `path` is for messages."""
+    """Parse a net, and bring any older syntax up to date. `path` is for messages."""
     unknown_field = None
     try:
         message = text_format.Parse(text, pb.NetParameter())
@@ -105,16 +111,44 @@ def parse_net(text: str, path: Path) -> NetFile:
             message = text_format.Parse(text, pb.NetParameter(), allow_unknown_field=True)
         except text_format.ParseError:
             raise VtlError(unknown_field) from None
-    if message.layers:
-        raise VtlError(f"{path}: old 'layers' syntax; convert it with upgrade_net_proto_text")
-    written = [block for block in blocks(text) if block.field == "layer"]
-    if not written or len(written) != len(message.layer):
+    if message.layers and message.layer:
+        raise VtlError(f"{path}: mixes 'layer' with the old 'layers'; use one of them throughout")
+    field, parsed = ("layers", message.layers) if message.layers else ("layer", message.layer)
+    written = [block for block in blocks(text) if block.field == field]
+    is_empty = not written and not message.input
+    if is_empty or len(written) != len(parsed) or (message.layers and unknown_field):
         raise VtlError(unknown_field or f"{path}: expected a net of 'layer {{ ... }}' blocks")
     layers = [
         Layer(layer, text[block.start : block.end], f"{path}:{block.line}")
-        for layer, block in zip(message.layer, written, strict=True)
+        for layer, block in zip(message.layer, written, strict=False)
     ]
+    paddings: dict[str, pb.V1LayerParameter] = {}
+    where = str(path)
+    try:
+        for old, block in zip(message.layers, written, strict=False):
+            where = f"{path}:{block.line}"
+            if new := upgrade_layer(old, paddings):
+                layers.append(Layer(new, render_layer(new), where))
+        is_old = bool(message.layers or message.input)
+        where = _place_of("input", text, path) if message.input else where
+        if new := upgrade_inputs(message):
+            layers.insert(0, Layer(new, render_layer(new), where))
+    except VtlError as error:
+        raise VtlError(f"{where}: {error}") from None
+    if is_old:
+        text, message = _rewritten(text, message, layers)
     return NetFile(path, text, message, layers, unknown_field)
+
+
+def _rewritten(text: str, old: pb.NetParameter, layers: list[Layer]) -> tuple[str, pb.NetParameter]:
+    """The net in current syntax, under the comments that it began with."""
+    net = pb.NetParameter()
+    net.CopyFrom(old)
+    del net.layer[:], net.layers[:]
+    comments = text[: next(tokens(text)).start()].lstrip()
+    head = comments + text_format.MessageToString(net)
+    net.layer.extend(layer.message for layer in layers)
+    return head + "".join(f"{layer.text}\n" for layer in layers), net
 
 
 def read_net(path: Path) -> NetFile:
@@ -129,6 +163,42 @@ def read_solver(path: Path) -> SolverFile:
         return SolverFile(path, text, text_format.Parse(text, pb.SolverParameter()))
     except text_format.ParseError as error:
         raise VtlError(_located(path, text, error)) from None
+
+
+def _nets_of(solver: SolverFile, field: str) -> list[NetFile]:
+    """The nets that one field of a solver names, or spells out."""
+    if field.endswith("_param"):
+        inner = [x for x in blocks(solver.text) if x.field == field]
+        return [parse_net(contents(solver.text, block), solver.path) for block in inner]
+    names = getattr(solver.message, field)
+    paths = [Path(x) for x in ([names] if isinstance(names, str) else names) if x]
+    for path in paths:
+        if not path.is_file():
+            raise solver.error(field, f"names {path}, which is not a file (seen from {Path.cwd()})")
+    return [read_net(path) for path in paths]
+
+
+def train_net(solver: SolverFile) -> NetFile:
+    """Read the net that a solver trains."""
+    fields = ("net", "net_param", "train_net", "train_net_param")
+    nets = [net for field in fields for net in _nets_of(solver, field)]
+    if len(nets) != 1:
+        raise VtlError(f"{solver.path}: needs exactly one of {', '.join(fields)}")
+    return nets[0]
+
+
+def test_nets(solver: SolverFile, main: NetFile | None = None) -> list[tuple[NetFile, pb.NetState]]:
+    """Read a solver's test nets in Caffe's order. `main` stands in for `net` or `net_param`."""
+    settings = solver.message
+    nets = [*_nets_of(solver, "test_net_param"), *_nets_of(solver, "test_net")]
+    spare = len(settings.test_iter) - len(nets)
+    if spare < 0 or (spare and not (settings.net or settings.HasField("net_param"))):
+        raise solver.error("test_iter", f"must be given once for each of {len(nets)} test nets")
+    if spare:
+        nets += [main or train_net(solver)] * spare
+    if len(settings.test_state) not in (0, len(nets)):
+        raise solver.error("test_state", "must be given once for each test_iter")
+    return list(zip(nets, settings.test_state or [pb.NetState()] * len(nets), strict=True))
 
 
 def render_layer(layer: pb.LayerParameter) -> str:

@@ -49,6 +49,13 @@ def blocks(text: str) -> Iterator[Block]:
             field, start = token[0], token.start()
 
 
+def contents(text: str, block: Block) -> str:
+    """Return what stands between a block's braces, on the lines that it has in `text`."""
+    opening = next(x for x in tokens(text[block.start : block.end]) if x[0] in "{<")
+    start = block.start + opening.end()
+    return "\n" * text.count("\n", 0, start) + text[start : block.end - 1]
+
+
 def settings_fingerprint(text: str) -> str:
     """A fingerprint that comments and spacing do not change."""
     return fingerprint([token[0] for token in tokens(text)])

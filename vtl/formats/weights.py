@@ -1,4 +1,4 @@
-"""`.caffemodel`, `.solverstate` and `.binaryproto` files as arrays."""
+"""`.caffemodel`, `.solverstate` and `.binaryproto` files as arrays, in either of their forms."""
 
 import math
 import re
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from vtl.errors import VtlError
 from vtl.files import replacing
 from vtl.formats import caffe_pb2 as pb
-from vtl.formats import wire
+from vtl.formats import hdf5, wire
 
 Floats = NDArray[np.float32]
 Weights = dict[str, list[Floats]]
@@ -53,18 +53,28 @@ def _mapped(path: Path, description: str) -> Iterator[memoryview]:
 
 
 def _array(content: memoryview, path: Path) -> Floats:
-    blob, (data,) = wire.split(pb.BlobProto, content, "data")
-    old_style = blob.HasField("num")
-    shape = (blob.num, blob.channels, blob.height, blob.width) if old_style else blob.shape.dim
-    if [len(x) for x in data] != [4 * math.prod(shape)] or min(shape, default=0) < 0:
-        raise VtlError(f"{path}: damaged, or not in single precision")
-    return np.frombuffer(data[0], "<f4").reshape(tuple(shape))
+    blob, (single, double, *_) = wire.split(
+        pb.BlobProto, content, "data", "double_data", "diff", "double_diff"
+    )
+    sides = ("num", "channels", "height", "width")
+    is_old = any(field.name in sides for field, _ in blob.ListFields())
+    shape = [getattr(blob, side) for side in sides] if is_old else blob.shape.dim
+    data, dtype = (double, np.dtype("<f8")) if double else (single, np.dtype("<f4"))
+    if [len(x) for x in data] != [dtype.itemsize * math.prod(shape)] or min(shape, default=0) < 0:
+        raise VtlError(f"{path}: damaged; a blob's values do not match its shape")
+    return np.frombuffer(data[0], dtype).astype(np.float32, copy=False).reshape(tuple(shape))
 
 
-def _blob(array: Floats, header: pb.BlobProto | None = None) -> list[wire.Part]:
+def _blob(
+    array: Floats, diff: Floats | None = None, header: pb.BlobProto | None = None
+) -> list[wire.Part]:
     header = header or pb.BlobProto(shape=pb.BlobShape(dim=array.shape))
-    data = np.ascontiguousarray(array, "<f4").reshape(-1).view(np.uint8).data
-    return [header.SerializeToString(), *wire.field(pb.BlobProto, "data", [data])]
+    parts: list[wire.Part] = [header.SerializeToString()]
+    for field, values in (("data", array), ("diff", diff)):
+        if values is not None:
+            content = np.ascontiguousarray(values, "<f4").reshape(-1).view(np.uint8).data
+            parts += wire.field(pb.BlobProto, field, [content])
+    return parts
 
 
 def _write(path: Path, parts: Iterable[wire.Part]) -> None:
@@ -72,38 +82,84 @@ def _write(path: Path, parts: Iterable[wire.Part]) -> None:
         file.writelines(parts)
 
 
+def _stored_layers(content: memoryview) -> Iterator[tuple[str, list[memoryview]]]:
+    """The name and the unparsed blobs of each layer, in any of Caffe's three syntaxes."""
+    _, (current, old) = wire.split(pb.NetParameter, content, "layer", "layers")
+    for entry in current:
+        layer, (blobs,) = wire.split(pb.LayerParameter, entry, "blobs")
+        yield layer.name, blobs
+    for entry in old:
+        v1, (blobs, oldest) = wire.split(pb.V1LayerParameter, entry, "blobs", "layer")
+        yield v1.name, blobs
+        for inner in oldest:
+            v0, (blobs,) = wire.split(pb.V0LayerParameter, inner, "blobs")
+            yield v0.name, blobs
+
+
 def view_weights(path: Path) -> Weights:
     """The blobs of each layer that has any. Copy what you keep: Caffe rewrites files in place."""
-    weights = {}
-    with _mapped(path, ".caffemodel") as content:
-        _, (current, old) = wire.split(pb.NetParameter, content, "layer", "layers")
-        layers: list[tuple[pb.LayerParameter | pb.V1LayerParameter, list[list[memoryview]]]] = [
-            *(wire.split(pb.LayerParameter, x, "blobs") for x in current),
-            *(wire.split(pb.V1LayerParameter, x, "blobs") for x in old),
-        ]
-        for layer, (blobs,) in layers:
-            if blobs:
-                weights[layer.name] = [_array(blob, path) for blob in blobs]
+    if hdf5.is_hdf5(path):
+        with hdf5.reading(path, "a .caffemodel.h5") as file:
+            weights = hdf5.layer_arrays(file["data"])
+    else:
+        with _mapped(path, ".caffemodel") as content:
+            layers = _stored_layers(content)
+            weights = {name: [_array(x, path) for x in blobs] for name, blobs in layers if blobs}
     if not weights:
         raise VtlError(f"{path}: holds no weights")
     return weights
 
 
-def write_weights(path: Path, weights: Mapping[str, Sequence[Floats]]) -> None:
-    """Write a `.caffemodel`."""
+def write_weights(
+    path: Path,
+    weights: Mapping[str, Sequence[Floats]],
+    net: pb.NetParameter | None = None,
+    diffs: Mapping[str, Sequence[Floats]] | None = None,
+) -> None:
+    """Write a `.caffemodel`, as HDF5 if the name ends in `.h5`. `net` adds the layers' settings."""
+    if path.suffix == ".h5":
+        return write_hdf5_weights(path, weights, diffs)
+    return write_binary_weights(path, weights, net, diffs)
 
-    def parts() -> Iterator[wire.Part]:
-        for name, arrays in weights.items():
-            layer: list[wire.Part] = [pb.LayerParameter(name=name).SerializeToString()]
-            for array in arrays:
-                layer += wire.field(pb.LayerParameter, "blobs", _blob(array))
-            yield from wire.field(pb.NetParameter, "layer", layer)
 
-    _write(path, parts())
+def write_hdf5_weights(
+    path: Path,
+    weights: Mapping[str, Sequence[Floats]],
+    diffs: Mapping[str, Sequence[Floats]] | None = None,
+) -> None:
+    """Write weights as HDF5, whatever the file's name."""
+    datasets = {"data": None}
+    for group, layers in (("data", weights), ("diff", diffs or {})):
+        for name, arrays in layers.items():
+            datasets |= hdf5.numbered(f"{group}/{name}", arrays)
+    hdf5.write_datasets(path, datasets)
+
+
+def write_binary_weights(
+    path: Path,
+    weights: Mapping[str, Sequence[Floats]],
+    net: pb.NetParameter | None = None,
+    diffs: Mapping[str, Sequence[Floats]] | None = None,
+) -> None:
+    """Write weights as a protobuf message, whatever the file's name."""
+    layers = net.layer if net else [pb.LayerParameter(name=name) for name in weights]
+    parts: list[wire.Part] = [pb.NetParameter(name=net.name).SerializeToString()] if net else []
+    for layer in layers:
+        entry: list[wire.Part] = [layer.SerializeToString()]
+        for position, array in enumerate(weights.get(layer.name, ())):
+            diff = diffs[layer.name][position] if diffs else None
+            entry += wire.field(pb.LayerParameter, "blobs", _blob(array, diff))
+        parts += wire.field(pb.NetParameter, "layer", entry)
+    _write(path, parts)
 
 
 def view_state(path: Path) -> State:
-    """Read a `.solverstate`. Its arrays are views of the file."""
+    """Read a `.solverstate`. Its arrays may be views of the file."""
+    if hdf5.is_hdf5(path):
+        with hdf5.reading(path, "a .solverstate.h5") as file:
+            iteration, step = (int(file[name][0]) for name in ("iter", "current_step"))
+            weights_path = file["learned_net"][()].decode()
+            return State(iteration, weights_path, hdf5.numbered_arrays(file["history"]), step)
     with _mapped(path, ".solverstate") as content:
         state, (blobs,) = wire.split(pb.SolverState, content, "history")
         if not state.HasField("current_step"):  # the last field that either engine writes
@@ -113,7 +169,16 @@ def view_state(path: Path) -> State:
 
 
 def write_state(path: Path, state: State) -> None:
-    """Write a `.solverstate`."""
+    """Write a `.solverstate`, as HDF5 if the name ends in `.h5`."""
+    if path.suffix == ".h5":
+        datasets = {
+            "iter": np.array([state.iteration], np.int32),
+            "current_step": np.array([state.rate_step], np.int32),
+            # Caffe reads it as a C string, so its size must include the closing zero.
+            "learned_net": np.array(state.weights_path.encode() + b"\0"),
+            "history": None,
+        }
+        return hdf5.write_datasets(path, datasets | hdf5.numbered("history", state.history))
 
     def parts() -> Iterator[wire.Part]:
         head = pb.SolverState(iter=state.iteration, learned_net=state.weights_path)
@@ -132,6 +197,8 @@ def snapshot_path(prefix: Path, iteration: int) -> Path:
 
 def snapshot_weights(state: Path) -> Path:
     """Return the path of the weights that belong to a `.solverstate`."""
+    if state.suffix == ".h5":
+        return state.with_suffix("").with_suffix(".caffemodel.h5")
     return state.with_suffix(".caffemodel")
 
 
@@ -142,16 +209,22 @@ def snapshot_iterations(prefix: Path) -> list[int]:
     return sorted(int(match[1]) for match in matches if match)
 
 
+def read_blob(path: Path, description: str = ".binaryproto") -> Floats:
+    """Read a file that holds one blob."""
+    with _mapped(path, description) as content:
+        return _array(content, path).copy()
+
+
 def read_mean(path: Path) -> Floats:
     """Read a `.binaryproto` as channels x height x width."""
-    with _mapped(path, "mean image") as content:
-        mean = _array(content, path)
+    mean = read_blob(path, "mean image")
     if mean.ndim < 3 or mean.size == 0 or math.prod(mean.shape[:-3]) != 1:
         raise VtlError(f"{path}: not a mean image")
-    return mean.reshape(mean.shape[-3:]).copy()
+    return mean.reshape(mean.shape[-3:])
 
 
 def write_mean(path: Path, mean: Floats) -> None:
     """Write a `.binaryproto` from channels x height x width."""
     channels, height, width = mean.shape
-    _write(path, _blob(mean, pb.BlobProto(num=1, channels=channels, height=height, width=width)))
+    header = pb.BlobProto(num=1, channels=channels, height=height, width=width)
+    _write(path, _blob(mean, header=header))

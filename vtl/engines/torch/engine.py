@@ -83,6 +83,8 @@ class TorchEngine:
         for layer in net.layers:
             if layer.message.type not in (*LAYERS, *SOURCES):
                 raise layer.error(f"the type '{layer.message.type}' is a typo, or it {_NOT_HERE}")
+            if layer.message.pooling_param.round_mode or layer.message.HasField("phase"):
+                raise layer.error(f"round_mode, or a phase of its own, {_NOT_HERE}")
             if layer.message.blobs:
                 raise layer.error(f"'blobs' in a prototxt {_NOT_HERE}")
             source = layer.message.data_param
@@ -90,7 +92,14 @@ class TorchEngine:
                 raise layer.error(f"LevelDB {_NOT_HERE}")
         if solver:
             settings = solver.message
-            for field in ("test_net", "debug_info", "snapshot_diff", "device_id"):
+            for field in (
+                "test_net",
+                "test_net_param",
+                "weights",
+                "debug_info",
+                "snapshot_diff",
+                "device_id",
+            ):
                 if getattr(settings, field):
                     raise solver.error(field, _NOT_HERE)
             if solver_type(settings) not in METHODS:

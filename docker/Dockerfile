@@ -33,7 +33,9 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 COPY tools/constraints.txt /opt/vtl/tools/
 ENV PATH=/opt/venv/bin:/opt/caffe/bin:$PATH CAFFE_ROOT=/opt/caffe
+# Debian 12's pip rejects the spelling of some names in PyTorch's index, so it is upgraded first.
 RUN python3 -m venv /opt/venv \
+    && /opt/venv/bin/pip install --no-cache-dir --upgrade pip \
     && if [ "$VARIANT" = cpu ]; then default="torch --index-url https://download.pytorch.org/whl/cpu"; fi \
     && /opt/venv/bin/pip install --no-cache-dir -c /opt/vtl/tools/constraints.txt ${TORCH:-${default:-torch}}
 COPY --from=caffe /opt/caffe /opt/caffe

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Unpacks Debian 11's BVLC Caffe 1.0 (CPU, with pycaffe) into .caffe/, or into the folder given.
-# Debian 11 is past its end of life: set DEBIAN_MIRROR to use another mirror or an archive.
+# It tries Debian's mirror and then its archive. DEBIAN_MIRROR names another to try first.
 set -euo pipefail
 tools=$(cd "$(dirname "$0")" && pwd)
 prefix=${1:-$tools/../.caffe}
@@ -20,9 +20,22 @@ if ! command -v mmdebstrap >/dev/null; then
 fi
 
 echo "Unpacking Caffe 1.0 (630 MB) ..." >&2
-rm -rf "$prefix/root"
 mkdir -p "$prefix"
-mmdebstrap --quiet --variant=extract --include=caffe,python3-caffe,libopenblas0-pthread \
-  bullseye "$prefix/root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
+# Debian 11 is past its end of life. Its security suite, which mmdebstrap would add, has been
+# emptied, and the main suite will leave the mirrors for the archive, whose indexes expire.
+unpacked=
+for mirror in ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} http://{deb,archive}.debian.org/debian; do
+  rm -rf "$prefix/root"
+  if mmdebstrap --quiet --variant=extract --include=caffe,python3-caffe,libopenblas0-pthread \
+    --aptopt='Acquire::Check-Valid-Until "false"' bullseye "$prefix/root" "$mirror"; then
+    unpacked=yes
+    break
+  fi
+  echo "install_caffe.sh: could not get Debian 11's packages from $mirror" >&2
+done
+if [ -z "$unpacked" ]; then
+  echo "install_caffe.sh: set DEBIAN_MIRROR to a mirror that still has Debian 11 (bullseye)" >&2
+  exit 1
+fi
 rm -rf "${prefix:?}/root/dev"
 "$tools/wrap_caffe.sh" "$prefix" usr/bin usr/bin/python3.9

@@ -12,6 +12,8 @@ if ! cmp -s pyproject.toml .venv/pyproject.toml; then
   fi
   echo "Installing vtl-caffe into .venv/ ..." >&2
   [ -x .venv/bin/pip ] || "$python" -m venv .venv
+  # Debian 12's pip rejects the spelling of some names in PyTorch's index.
+  .venv/bin/pip install --quiet 'pip>=23.2' >&2
   .venv/bin/pip install --quiet --constraint tools/constraints.txt --editable '.[dev]' >&2
   cp pyproject.toml .venv/pyproject.toml
 fi

@@ -84,7 +84,7 @@ def whole_runs(caffe: Caffe) -> Iterator[Row]:
 def rows() -> Iterator[Row]:
     set_up()
     caffe = find_caffe()
-    if caffe and ON_GPU and not caffe.drives_gpu():
+    if caffe and ON_GPU and caffe.problem(on_gpu=True):
         caffe = None
     if caffe:
         yield from whole_runs(caffe)

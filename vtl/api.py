@@ -1,22 +1,24 @@
 """The Python interface: `vtl.fit`, `vtl.load` and what they return."""
 
-import weakref
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vtl.engines.interface import Scorer
+from vtl import workspace
 from vtl.errors import VtlError
 from vtl.files import read_json
+from vtl.formats.run import find_run
 from vtl.inference import predict as scoring
 from vtl.inference.model import batch_size
 from vtl.inference.predict import Prediction
+from vtl.inference.scorers import Scorers
 from vtl.media.pool import TaskEnd
 from vtl.training.models import open_model
+from vtl.workspace import ModelFolder
 
 PathLike = str | Path
 
@@ -30,16 +32,22 @@ class FrameFeatures(NamedTuple):
 
 
 class Recogniser:
-    """A trained model. Its weights are loaded once, on first use."""
+    """A trained model, as it was when loaded. Threads and processes may share it."""
 
     def __init__(
         self, model: PathLike, engine: str | None = None, device: str | None = None
     ) -> None:
         self._model = open_model(model)
         self._engine = scoring.fastest_engine(self._model, engine, device)
-        self._scorers: dict[str | None, Scorer] = {}
-        self._cleanup = ExitStack()
-        weakref.finalize(self, self._cleanup.close)
+        self._scorers = Scorers(self._model, self._engine)
+        self._folder = ModelFolder(self._model.folder.path.absolute())
+        self._choices = (engine, device)
+        self._metrics: dict[str, Any] | None = None
+        with suppress(VtlError):
+            self._metrics = self.metrics
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self._folder, self._model.run.started, *self._choices)
 
     @property
     def classes(self) -> list[str]:
@@ -49,14 +57,15 @@ class Recogniser:
     @property
     def metrics(self) -> dict[str, Any]:
         """What the last evaluation measured, with `map` and `ap` by class."""
-        return dict(read_json(self._model.folder.metrics))
-
-    def _scorer(self, blob: str | None) -> Scorer:
-        if blob not in self._scorers:
-            self._scorers[blob] = self._cleanup.enter_context(
-                self._model.scorer(self._engine, blob=blob)
+        with suppress(FileNotFoundError):
+            latest = read_json(self._folder.metrics)
+            if _started(self._folder) == self._model.run.started:  # not those of a refit
+                self._metrics = latest
+        if self._metrics is None:
+            raise VtlError(
+                f"{self._model.folder.path} has not been evaluated; `vtl eval` does that"
             )
-        return self._scorers[blob]
+        return dict(self._metrics)
 
     def predict_all(
         self, paths: PathLike | Iterable[PathLike], *, pool: str = "mean", timeline: bool = False
@@ -64,7 +73,7 @@ class Recogniser:
         """Files and folders. A file that cannot be scored has its `error`, and stops no other."""
         videos = scoring.video_files([paths] if isinstance(paths, str | Path) else list(paths))
         return scoring.predict(
-            self._model, self._scorer(None), self._engine, videos, pool, timeline
+            self._model, self._scorers.of(None), self._engine, videos, pool, timeline
         )
 
     def predict(self, video: PathLike, *, pool: str = "mean", timeline: bool = False) -> Prediction:
@@ -84,7 +93,7 @@ class Recogniser:
             blob = layers[-1].bottom[0]
         batch, frames = batch_size(self._engine, self._model.net), []
         for _, event in scoring.score_keyframes(
-            self._model, self._scorer(blob), batch, [str(video)]
+            self._model, self._scorers.of(blob), batch, [str(video)]
         ):
             if isinstance(event, TaskEnd) and event.failure:
                 raise VtlError(f"{video}: {event.failure}")
@@ -99,13 +108,27 @@ class Recogniser:
         export(self._model, Path(output))
 
 
+def _started(folder: ModelFolder) -> float | None:
+    """When a folder's model began training, which tells it from its successors."""
+    run = find_run(folder)
+    return run.started if run else None
+
+
+def _reopen(folder: ModelFolder, started: float, *choices: str | None) -> Recogniser:
+    """Unpickle the same model, even if a refit has since moved it to previous/."""
+    for path in (folder.path, *folder.previous.glob("*")):
+        if _started(ModelFolder(path)) == started:
+            return Recogniser(path, *choices)
+    raise VtlError(f"{folder.path} no longer holds the model that was loaded from it")
+
+
 def load(
     model: PathLike,
     *,
     engine: Literal["caffe", "torch"] | None = None,
     device: Literal["cpu", "gpu"] | None = None,
 ) -> Recogniser:
-    """By its name under models/, or by its folder."""
+    """Load a model by its name under models/, or by its folder."""
     return Recogniser(model, engine, device)
 
 
@@ -133,4 +156,4 @@ def fit(
         group_pattern or FitOptions.group_pattern, device, force,
     )  # fmt: skip
     fit(name, Path(source), options)
-    return Recogniser(name, device=device)
+    return Recogniser(workspace.model(name).path, device=device)

@@ -1,8 +1,13 @@
 """Reading text, writing atomically, locking and fingerprinting."""
 
+import ctypes
+import errno
 import fcntl
 import json
 import os
+import shutil
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,7 +42,7 @@ def read_json(path: Path) -> Any:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    scratch = path.with_name(f".{path.name}.{threading.get_native_id()}.partial")
     try:
         yield scratch
         with scratch.open("rb") as written:
@@ -67,6 +72,27 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=1) + "\n")
 
 
+def copy_file(source: Path, target: Path) -> None:
+    """Copy a file atomically."""
+    with replacing(target) as scratch:
+        shutil.copyfile(source, scratch)
+
+
+def exchange(first: Path, second: Path) -> None:
+    """Swap two folders: in one rename on Linux, and in three where the file system cannot."""
+    if sys.platform == "linux":
+        here, swap = -100, 2  # AT_FDCWD and RENAME_EXCHANGE
+        libc = ctypes.CDLL(None, use_errno=True)
+        if libc.renameat2(here, bytes(first), here, bytes(second), swap) == 0:
+            return
+        if (number := ctypes.get_errno()) not in (errno.EINVAL, errno.ENOSYS):  # such as NFS
+            raise OSError(number, os.strerror(number), str(second))
+    between = first.with_name(f"{first.name}.{os.urandom(4).hex()}")
+    second.rename(between)
+    first.rename(second)
+    between.rename(first)
+
+
 @contextmanager
 def locked(target: Path) -> Iterator[None]:
     """Be the only writer of `target`, waiting for any other. A killed holder frees it."""
@@ -77,7 +103,12 @@ def locked(target: Path) -> Iterator[None]:
         except BlockingIOError:
             os.write(2, f"Waiting for another process that is writing {target}\n".encode())
             fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+        owner = os.getpid()
+        try:
+            yield
+        finally:
+            if os.getpid() == owner:  # else a child forked meanwhile would go on holding it
+                fcntl.flock(lock, fcntl.LOCK_UN)
 
 
 def fingerprint(value: object) -> str:

@@ -78,6 +78,8 @@ class ModelFolder(PrototxtFolder):
     classes = _Child("classes.txt")
     run = _Child("run.json")
     log = _Child("train.log")
+    earlier_log = _Child("earlier.log")
+    training_videos = _Child("training_videos.json")
     metrics = _Child("metrics.json")
     scores = _Child("scores.csv")
     report = _Child("report.html")
@@ -87,6 +89,11 @@ class ModelFolder(PrototxtFolder):
     snapshots = _Child("snapshots")
     previous = _Child("previous")
     seeds = _Child("seeds")
+
+    @property
+    def unfinished(self) -> "ModelFolder":
+        """The hidden folder in which this model's successor is trained."""
+        return ModelFolder(self.path.with_name(f".{self.path.name}.unfinished"))
 
     def weights_after(self, epoch: int) -> Path:
         """Where the weights of an earlier epoch are kept."""

@@ -1,6 +1,7 @@
 """Choosing an engine. Only the GPU is pretended here; the Caffe that is probed is real."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -54,7 +55,37 @@ def test_a_probe_that_hangs_is_given_up(monkeypatch):
     script("old/bin/caffe", f"exec {shutil.which('sleep')} 600")
     monkeypatch.setenv("CAFFE_ROOT", "old")
     monkeypatch.setattr(install, "_PROBE_SECONDS", 0.2)
-    assert not install.find_caffe().drives_gpu()
+    assert install.find_caffe().problem(on_gpu=True) == "no answer in 0.2 s"
+
+
+def test_a_caffe_that_aborts_without_a_gpu_gives_way_to_torch(monkeypatch):
+    script(
+        "cudnn/bin/caffe",
+        "echo 'F0101 1 cudnn_conv_layer.cpp:52] no CUDA-capable device' >&2; exit 134",
+    )
+    monkeypatch.setenv("CAFFE_ROOT", "cudnn")
+    chosen = choice.choose(device="cpu")
+    assert chosen.engine.name == "torch" and "(no CUDA-capable device)" in chosen.reason
+    with pytest.raises(VtlError, match=r"cannot run a convolution on the CPU.*--engine torch"):
+        choice.choose("caffe")
+
+
+@pytest.mark.parametrize("name", [None, "caffe", "torch"])
+def test_a_gpu_that_is_not_used_is_named_with_the_fix(caffe, two_gpus, capfd, name):
+    if choice.torch_engine(use_gpu=True).gpu:
+        pytest.skip("this machine has a GPU that PyTorch can drive")
+    assert choice.choose(name).engine.gpu is None
+    assert re.match(r"The NVIDIA H100 is not used\. .*(?i:install|driver)", capfd.readouterr().err)
+    choice.choose(name, "cpu")
+    assert not capfd.readouterr().err
+
+
+def test_a_broken_driver_is_named(two_gpus):
+    script(
+        "path/nvidia-smi",
+        "echo 'Failed to initialize NVML: Driver/library version mismatch'; exit 18",
+    )
+    assert "version mismatch" in choice.unused_gpu(choice.torch_engine(use_gpu=False))
 
 
 def test_a_wrong_caffe_root_is_not_passed_over(monkeypatch):

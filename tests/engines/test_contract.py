@@ -15,7 +15,7 @@ from tests.support.nets import read_weights
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats import log
-from vtl.formats.deploy import deploy_text, input_layer, with_input
+from vtl.formats.deploy import input_layer, with_input
 from vtl.formats.prototxt import parse_net
 from vtl.formats.weights import snapshot_iterations, view_state, write_weights
 from vtl.zoo import generate
@@ -151,7 +151,9 @@ def test_the_logs_say_the_same(caffe_engine, cpu_torch):
 
 def test_scores_and_shapes(engine, start):
     net = parse_net(nets.small_net(), Path("net"))
-    deploy = parse_net(deploy_text(net, (3, 13, 13)), Path("deploy"))
+    softmax = 'layer { name: "prob" type: "Softmax" bottom: "fc" top: "prob" }'
+    body = with_input(net, net.layers[:-1], {"data": (1, 3, 13, 13)})
+    deploy = parse_net(f"{body.text}\n{softmax}", Path("deploy"))
     assert engine.shapes(deploy).parameters == {"conv": [(4, 3, 5, 5), (4,)], "fc": [(3, 36), (3,)]}
     assert engine.shapes(deploy).blobs["pool"] == (1, 4, 3, 3)
     start["conv"][0][:] = 0

@@ -164,5 +164,5 @@ def test_onnx_runtime_gives_the_same_scores(vtl):
 
 
 def test_a_newer_format_is_not_guessed_at(vtl):
-    runs.edit(MODEL.run, '"format": 1', '"format": 2')
-    vtl("eval", MIXED, fails="format 2 comes from a newer vtl-caffe")
+    runs.edit(MODEL.run, r'"format": \d+', '"format": 99')
+    vtl("eval", MIXED, fails="format 99 comes from a newer vtl-caffe")

@@ -53,8 +53,8 @@ def test_it_shares_skips_and_goes_on_past_a_failure(vtl, prepared, caffe):
 def test_each_gpu_takes_one_run_at_a_time(monkeypatch):
     meeting, used = threading.Barrier(2, timeout=30), []
 
-    def run(arguments, folder, gpu, stop):
-        used.append(gpu)
+    def run(arguments, folder, variables, stop):
+        used.append(variables["CUDA_VISIBLE_DEVICES"])
         meeting.wait()
 
     monkeypatch.setattr(reproduce, "local_gpus", lambda: {"0": "a", "1": "b"})
@@ -71,6 +71,21 @@ def test_sigterm_reaches_the_run_and_leaves_a_snapshot(prepared, caffe):
     process.terminate()
     assert "the same command goes on" in process.communicate(timeout=60)[1]
     assert len(snapshot_iterations(workspace.snapshot_prefix(SCRATCH))) == 1
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("workers", "threads"), [(1, "12"), (3, "4")])
+def test_a_clusters_runs_share_their_machines_cores(monkeypatch, workers, threads):
+    monkeypatch.setattr(reproduce, "cores", lambda: 12)
+    monkeypatch.setattr(
+        reproduce, "run_training", lambda _, __, variables, ___: variables["OMP_NUM_THREADS"]
+    )
+    tasks = reproduce.tasks_for(grid.experiments(["table3"], grid.Substitutes()), seeds=2)
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "processes": False}
+    with LocalCluster(n_workers=workers, threads_per_worker=1, **local) as cluster:
+        assert set(reproduce.reproduce(tasks, [], "fp32", cluster.scheduler_address).values()) == {
+            threads
+        }
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -174,7 +174,7 @@ def test_an_old_v1_model_gives_starting_weights(vtl, trained, engine):
             )
             layer.blobs.add(data=blob.ravel().tolist(), **sides)
     Path("old.caffemodel").write_bytes(old.SerializeToString())
-    runs.slim(FROZEN, 1, base_lr=0)
+    runs.slim(FROZEN, 1, base_lr=1e-30)
     assert (
         "pre-train"
         not in vtl("train", FROZEN, "--weights", "old.caffemodel", "--engine", engine.name).err

@@ -72,10 +72,10 @@ group_pattern = click.option(
 )
 
 
-def at_most_one(**formats: bool) -> None:
-    """Refuse a command that asks for two output formats."""
-    if sum(formats.values()) > 1:
-        raise click.UsageError(f"choose one of {', '.join(f'--{name}' for name in formats)}")
+def at_most_one(**given: bool) -> None:
+    """Refuse a command that asks for two options that exclude each other."""
+    if len([name for name in given if given[name]]) > 1:
+        raise click.UsageError(f"choose one of {', '.join(f'--{name}' for name in given)}")
 
 
 def confirm(question: str, yes: bool) -> None:

@@ -45,6 +45,8 @@ def print_result(metrics: dict[str, Any]) -> None:
     if metrics["rejected"]:
         line += f"; {metrics['rejected']:,} more are missing or unreadable"
     click.echo(f"{metrics['experiment']}: {line}")
+    if trained_on := metrics.get("trained_on"):
+        click.echo(f"  left out {trained_on:,} more test videos that the model was trained on")
     if left_out := metrics["classes_without_positives"]:
         click.echo(f"  left out, with no test positive: {printable(', '.join(left_out))}")
     experiment = try_parse(metrics["experiment"])

@@ -45,7 +45,7 @@ def evaluate(
     say(f"Engine {choice.engine.name} on {choice.device}")
     with locked(folder.path):
         metrics = evaluate_run(
-            open_model(folder.path), choice.engine, of_test_data(run), pool, batch
+            open_model(folder.path), choice.engine, of_test_data(run.test_data), pool, batch
         )
     if as_json:
         return print_json(metrics)
@@ -83,10 +83,10 @@ def diff(as_json: bool, markdown: bool, as_csv: bool, tolerance: float | None) -
         print_json(records)
     elif as_csv:
         flat = [
-            (record | {"deviations": "; ".join(record["deviations"])}).values()
+            ["; ".join(x) if isinstance(x, list) else x for x in record.values()]
             for record in records
         ]
-        click.echo(csv_text([list(records[0]), *map(list, flat)]), nl=False)
+        click.echo(csv_text([list(records[0]), *flat]), nl=False)
     else:
         tables = {
             title: [list(HEADINGS), *(x.cells() for x in some)]

@@ -57,7 +57,8 @@ def reproduce(
     from vtl.zoo import generate
     from vtl.zoo.recipe import Length
 
-    choice = choose(engine, None if scheduler else device, "bf16" if precision == "bf16" else None)
+    # A cluster's workers check the device and the precision for themselves.
+    choice = choose(engine) if scheduler else choose(engine, device, precision=precision)
     say(str(choice))
     chosen = grid.experiments(targets, grid.Substitutes(videos, images, size))
     length = Length(epochs, batch)

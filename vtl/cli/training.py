@@ -45,7 +45,15 @@ def generate(
 @click.argument("experiment")
 @options.engine
 @options.device
-@click.option("--weights", type=options.PATH, help="Start from this model, with no pre-training.")
+@click.option(
+    "--weights",
+    multiple=True,
+    metavar="FILE",
+    help="Start from this model, with no pre-training. Several are applied in turn.",
+)
+@click.option(
+    "--snapshot", type=options.PATH, help="Go on from this .solverstate, whoever wrote it."
+)
 @click.option(
     "--reinit", multiple=True, metavar="LAYER", help="Start this layer afresh. May be repeated."
 )
@@ -64,7 +72,7 @@ def train(experiment: str, engine: str | None, device: str | None, yes: bool, **
     from vtl.engines.choice import choose
     from vtl.paper.experiments import train_and_evaluate
     from vtl.training import frozen_features, plan
-    from vtl.training.loading import load_spec
+    from vtl.training.loading import load_spec, weights_list
     from vtl.training.spec import RunOptions
 
     if int(os.environ.get("RANK", 0)):
@@ -72,16 +80,18 @@ def train(experiment: str, engine: str | None, device: str | None, yes: bool, **
 
         return TorchEngine(device != "cpu").follow()
     asked["reinit"] = tuple(name for names in asked["reinit"] for name in names.split(","))
+    asked["weights"] = weights_list(asked["weights"])
+    options.at_most_one(weights=bool(asked["weights"]), snapshot=bool(asked["snapshot"]))
     spec = load_spec(experiment, RunOptions(**asked))
     wishes = {
-        "bf16": spec.options.precision == "bf16",
         "--compile": spec.options.compile,
         "torchrun": int(os.environ.get("WORLD_SIZE", 1)) > 1,
         "computing frozen features once": not engine and frozen_features.may_cache_features(spec),
     }
     solver = spec.solver.message
     device = device or ("cpu" if solver.solver_mode == solver.CPU else None)
-    choice = choose(engine, device, next((wish for wish, made in wishes.items() if made), None))
+    needs_torch = next((wish for wish, made in wishes.items() if made), None)
+    choice = choose(engine, device, needs_torch, spec.options.precision)
     say(str(choice))
     steps = plan.make_plan(spec, choice.engine)
     say("\n  ".join(["Plan:", *plan.describe(steps, choice.engine)]))
@@ -91,7 +101,9 @@ def train(experiment: str, engine: str | None, device: str | None, yes: bool, **
         if metrics := train_and_evaluate(step, choice):
             print_result(metrics)
         else:
-            click.echo(f"Trained {step.spec.folder.weights}; its data has no manifest to score by")
+            reason = step.summary and step.summary.cannot_score
+            reason = reason or "`vtl prepare` did not make its data"
+            click.echo(f"Trained {step.spec.folder.weights}. It was not evaluated: {reason}")
 
 
 COMMANDS = (generate, train)

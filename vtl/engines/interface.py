@@ -1,12 +1,15 @@
 """What a job may ask of an engine."""
 
+import os
 import threading
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.deploy import SCORES, leading_to
 from vtl.formats.prototxt import NetFile, SolverFile
@@ -48,6 +51,28 @@ class Training:
     stop: threading.Event = field(default_factory=threading.Event)
 
 
+class OpenWeights:
+    """A weights file as it was when opened, whatever takes its place later."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._file = path, os.open(path, os.O_RDONLY)
+        weakref.finalize(self, os.close, self._file)
+        self._stamp, self._arrays = self._current_stamp(), view_weights(path)
+
+    def _current_stamp(self) -> tuple[int, int]:
+        status = os.fstat(self._file)
+        return status.st_size, status.st_mtime_ns
+
+    def arrays(self) -> Weights:
+        """Views of the file, unless another program has written over it."""
+        if self._current_stamp() != self._stamp:
+            raise VtlError(f"{self.path} was overwritten after the model was loaded; load it again")
+        return self._arrays
+
+
+WeightsSource = Path | OpenWeights
+
+
 class Engine(Protocol):
     """Something that trains and scores Caffe nets."""
 
@@ -67,19 +92,20 @@ class Engine(Protocol):
         """Train to `max_iter` or until stopped, and leave a snapshot."""
 
     def scorer(
-        self, net: NetFile, weights: Path, blob: str = SCORES
+        self, net: NetFile, weights: WeightsSource, blob: str = SCORES
     ) -> AbstractContextManager[Scorer]:
         """Refuses weights that lack any layer on which `blob` depends."""
 
 
 def weights_for(
-    net: NetFile, wanted: Mapping[str, Sequence[Sequence[int]]], path: Path, blob: str
+    net: NetFile, wanted: Mapping[str, Sequence[Sequence[int]]], source: WeightsSource, blob: str
 ) -> Weights:
     """Left to itself, Caffe scores with random weights in any layer that the file lacks."""
-    weights = view_weights(path)
+    file = OpenWeights(source) if isinstance(source, Path) else source
+    weights = file.arrays()
     stored = shapes_of(weights)
     for layer in leading_to(net.in_phase(pb.TEST), [blob]):
         name = layer.message.name
         if name in wanted and not fits(stored.get(name, ()), wanted[name]):
-            raise layer.error(f"{path} has no weights of that name and shape")
+            raise layer.error(f"{file.path} has no weights of that name and shape")
     return weights

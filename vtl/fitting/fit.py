@@ -16,13 +16,14 @@ from vtl.data_prep.mix import mix
 from vtl.engines.choice import EngineChoice, choose
 from vtl.engines.interface import Engine
 from vtl.errors import VtlError
+from vtl.files import fingerprint, locked
 from vtl.fitting import decisions
 from vtl.fitting.selection import Selection
 from vtl.formats.manifest import Manifest
+from vtl.formats.run import find_run
 from vtl.training import plan
-from vtl.training.evaluation import current_metrics
 from vtl.training.loading import load_spec
-from vtl.training.results import collect
+from vtl.training.results import result_of
 from vtl.training.spec import RunOptions
 from vtl.training.train import train
 from vtl.zoo import data_size, generate
@@ -73,11 +74,21 @@ def _prepare_images(name: str, path: Path, classes: list[str], size: int, most: 
     return build(name, source, Listing(listing.classes, kept), Settings(size, shares_classes=True))
 
 
+def _dataset_name(model: str, size: int) -> str:
+    """NAME-fit, with a suffix wherever two models' names could come to the same."""
+    plain = model.lower().replace("_", "-") + "-fit"
+    others = (find_run(x) for x in workspace.models() if x != workspace.model(model))
+    folder = str(workspace.dataset(plain, size).path)
+    if plain == f"{model}-fit" and not any(run and run.test_data == folder for run in others):
+        return plain
+    return f"{plain}-{fingerprint(model)[:6]}"
+
+
 class _Fit:
     def __init__(self, name: str, source: Path, options: FitOptions, choice: EngineChoice) -> None:
         self.name, self.options, self.choice = name, options, choice
         self.source = Source(source, "videos")
-        self.stem = name.lower().replace("_", "-") + "-fit"
+        self.stem = _dataset_name(name, options.size)
         settings = Settings(
             options.size, fps=2, per_class=options.per_class, group_pattern=options.group_pattern
         )
@@ -104,10 +115,12 @@ class _Fit:
         if not self.options.force:
             generate.refuse_to_overwrite([recipe.name])
         generate.write_files(generate.render(recipe, f"vtl fit {recipe.name}"), force=True)
-        spec = load_spec(recipe.name, RunOptions(weights=recipe.starting_weights))
+        assert recipe.starting_weights
+        spec = load_spec(recipe.name, RunOptions(weights=(recipe.starting_weights,)))
         (step,) = plan.make_plan(spec, self.choice.engine)
-        train(step, self.choice)
-        return current_metrics(spec.folder, self.choice.engine)
+        metrics = train(step, self.choice)
+        assert metrics is not None
+        return metrics
 
     def _with_backbone(self, recipe: Recipe, selection: Selection, reasons: list[str]) -> Recipe:
         def using(net: str) -> Recipe:
@@ -128,7 +141,7 @@ class _Fit:
         folds = {x.id: fold for x, fold in zip(selection.videos, selection.folds, strict=True)}
         inputs = (item for item in self.listing.items if item.id in folds)
         items = [item._replace(split="train" if folds[item.id] else "test") for item in inputs]
-        name = f"{self.stem}-trial"
+        name = f"{self.stem}-trial-{fingerprint(self.name)[:6]}"
         _, trial = self._prepare(name, Listing(self.listing.classes, items))
         trial = trial._replace(name=name, net=frozen.net, starting_weights=frozen.starting_weights)
         result = self._train(decisions.fine_tuning(trial))
@@ -163,7 +176,7 @@ class _Fit:
 
 
 def fit(name: str, source: Path, options: FitOptions) -> dict[str, Any]:
-    """Writes models/NAME/ and prototxt/NAME/, and returns the test metrics."""
+    """Write models/NAME/ and prototxt/NAME/, and return the test metrics."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name) or try_parse(name):
         raise VtlError(
             f"'{name}' cannot name a model: use letters, digits, - and _, and no experiment's name"
@@ -181,8 +194,10 @@ def fit(name: str, source: Path, options: FitOptions) -> dict[str, Any]:
         options = replace(options, weights=published_weights(options.backbone, options.weights))
     choice = choose(None, options.device, needs_torch="vtl fit")
     say(str(choice))
-    metrics = _Fit(name, source, options, choice).run()
     from vtl.report.page import write_report
 
-    write_report(workspace.model(name).report, [collect()[name]], tables={})
+    with locked(workspace.prototxt(name).path):  # a second fit would replace this one's data
+        metrics = _Fit(name, source, options, choice).run()
+        result = result_of(workspace.model(name))
+        write_report(workspace.model(name).report, [result] if result else [], tables={})
     return metrics

@@ -75,7 +75,7 @@ class Selection:
     def try_frozen(self, recipe: Recipe) -> FrozenTrial:
         """Give the recipe the schedule that suits a classifier on its frozen features."""
         net, data, weights = _extractor(recipe)
-        stored = read_array(feature_file(self._engine, net, "features", weights, weights, data))
+        stored = read_array(feature_file(self._engine, net, "features", weights, [weights], data))
         frames_only = Database(recipe.test_data.database("train"))
         frame_keys = {key.partition(b":")[2] for key in frames_only}
         rows = [

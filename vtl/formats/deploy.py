@@ -1,8 +1,7 @@
-"""Cutting a training net down to the net that scores."""
+"""Following blobs through a net, and cutting it down to the layers that lead to some of them."""
 
 from collections.abc import Sequence
 
-from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.prototxt import Layer, NetFile, parse_net, render_layer
 
@@ -13,14 +12,6 @@ def loss_weights(layer: pb.LayerParameter) -> list[float]:
     """One weight for each top; a loss layer's first top counts once unless it says otherwise."""
     implied = [1.0] if layer.type.endswith("Loss") else []
     return [*(layer.loss_weight or implied), *[0.0] * len(layer.top)][: max(len(layer.top), 1)]
-
-
-def main_loss(net: NetFile) -> Layer:
-    """The loss layer whose bottom holds the net's scores."""
-    losses = [x for x in net.in_phase(pb.TRAIN) if x.message.type.endswith("Loss")]
-    if not losses or not all(layer.message.bottom for layer in losses):
-        raise VtlError(f"{net.path}: the net has no loss layer to learn from")
-    return max(reversed(losses), key=lambda layer: loss_weights(layer.message)[0])
 
 
 def leading_to(layers: Sequence[Layer], blobs: Sequence[str]) -> list[Layer]:
@@ -53,35 +44,13 @@ def with_input(net: NetFile, layers: Sequence[Layer], shapes: dict[str, Sequence
     return NetFile(net.path, text, cut.message, [cut.layers[0], *kept], net.unknown_field)
 
 
-def deploy_text(net: NetFile, input_shape: Sequence[int], video_units: int | None = None) -> str:
-    """The TEST net from pixels to scores. `video_units` cuts a mixed net's image classes off."""
-    loss = main_loss(net).message
-    scores = loss.bottom[0]
-    layers = leading_to(net.in_phase(pb.TEST), [scores])
-    body = [layer for layer in layers if layer.message.bottom]
-    if not body:
-        raise VtlError(f"{net.path}: the TEST phase does not compute '{scores}'")
-    head = []
-    if video_units is not None:
-        cut = pb.LayerParameter(name="video_units", type="Slice", bottom=[scores])
-        cut.top.extend(["video_units", "image_units"])
-        cut.slice_param.slice_point.append(video_units)
-        drop = pb.LayerParameter(name="drop_image_units", type="Silence", bottom=["image_units"])
-        head += [
-            "# Image classes take no part in a frame's score.",
-            *map(render_layer, [cut, drop]),
-        ]
-        scores = "video_units"
-    kinds = {"SigmoidCrossEntropyLoss": "Sigmoid", "EuclideanLoss": "Flatten"}
-    final = pb.LayerParameter(
-        name=SCORES, type=kinds.get(loss.type, "Softmax"), bottom=[scores], top=[SCORES]
-    )
-    parts = [
-        f'name: "{net.message.name}"',
-        "# BGR pixels, 0-255, less the mean image, cropped at the centre.",
-        input_layer({body[0].message.bottom[0]: [1, *input_shape]}),
-        *(layer.text for layer in body),
-        *head,
-        render_layer(final),
-    ]
-    return "\n".join(parts) + "\n"
+def text_for_scoring(layer: Layer) -> str:
+    """The layer without what would make it act as in training, or drop out of a deploy net."""
+    message = pb.LayerParameter()
+    message.CopyFrom(layer.message)
+    for field in ("include", "exclude", "phase"):
+        message.ClearField(field)
+    if message.batch_norm_param.HasField("use_global_stats"):
+        # With the batch's own statistics, a frame's score would depend on its neighbours.
+        message.batch_norm_param.use_global_stats = True
+    return layer.text if message == layer.message else render_layer(message)

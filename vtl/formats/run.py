@@ -1,8 +1,12 @@
 """`run.json`: what was trained, on what, and how."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from vtl.files import fingerprint_file
+from vtl.formats.manifest import Video
 from vtl.formats.versioned import read_versioned, write_versioned
 from vtl.workspace import ModelFolder
 
@@ -31,8 +35,15 @@ class Run:
     deviations: list[str] = field(default_factory=list)
     deploy_from: str | None = None
     """The hand-edited file that deploy.prototxt was copied from."""
+    cannot_score: str | None = None
+    """Why no deploy net could be derived, for a net that is no classifier of pictures."""
     seconds: float = 0.0
     done: bool = False
+
+
+def fingerprint_weights(files: Iterable[Path]) -> str | None:
+    """How a run's inputs record its starting weights."""
+    return ",".join(map(fingerprint_file, files)) or None
 
 
 def find_run(folder: ModelFolder) -> Run | None:
@@ -43,6 +54,23 @@ def find_run(folder: ModelFolder) -> Run | None:
 def write_run(folder: ModelFolder, run: Run) -> None:
     """Replace a folder's record."""
     write_versioned(folder.run, run)
+
+
+@dataclass
+class _TrainingVideos:
+    videos: list[Any]
+
+
+def read_training_videos(folder: ModelFolder) -> list[Video] | None:
+    """Every video that a model or its starting weights learned from. Format 1 did not say."""
+    if not folder.training_videos.exists():
+        return None
+    return read_versioned(folder.training_videos, lambda videos: [Video(**x) for x in videos])
+
+
+def write_training_videos(folder: ModelFolder, videos: list[Video]) -> None:
+    """Record the videos that evaluation must leave out."""
+    write_versioned(folder.training_videos, _TrainingVideos(videos))
 
 
 def finished_runs(folder: ModelFolder) -> list[tuple[ModelFolder, Run]]:

@@ -45,6 +45,21 @@ class Transform:
         values = np.array(self.mean_values or [0], np.float32)
         return np.broadcast_to(values[:, None, None], self.picture_shape)
 
+    def describe(self) -> str:
+        """The steps of `apply` in one sentence, for people who score with stock Caffe."""
+        channels, height, width = self.picture_shape
+        kind = {1: "Grey pixels, 0-255,", 3: "BGR pixels, 0-255,"}.get(channels, "Values")
+        steps = [f"{kind} at {width}x{height}"]
+        if self.mean_file:
+            steps.append("less the mean image")
+        elif any(self.mean_values):
+            steps.append(f"less {', '.join(f'{value:g}' for value in self.mean_values)}")
+        if self.crop and self.crop != (height, width):
+            steps.append(f"cropped to the central {self.crop[1]}x{self.crop[0]}")
+        if self.scale != 1:
+            steps.append(f"times {self.scale:g}")
+        return f"Input: {'; then '.join(steps)}."
+
     def centre(self, pictures: Any) -> Any:
         """Cut the central crop out of an array or a tensor."""
         height, width = self.input_shape[1:]

@@ -3,19 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from vtl.console import Progress
-from vtl.engines.interface import Engine, Scorer
+from vtl.data_prep.twins import seen_among
+from vtl.engines.interface import Engine, OpenWeights, Scorer
 from vtl.errors import VtlError
 from vtl.eval import metrics
 from vtl.eval.pooling import Pooler
 from vtl.formats.database import Database
 from vtl.formats.manifest import Manifest
 from vtl.formats.records import Key
+from vtl.formats.run import read_training_videos
 from vtl.formats.scores import VideoScores
 from vtl.formats.weights import Floats
 from vtl.inference.model import Model, batch_size
@@ -62,7 +63,7 @@ def _pool_videos(
 
 
 def _image_metrics(
-    model: Model, engine: Engine, weights: Path, data: DatasetFolder
+    model: Model, engine: Engine, weights: OpenWeights, data: DatasetFolder
 ) -> dict[str, Any]:
     def run(database: Database, count: int | None = None) -> tuple[metrics.Array, metrics.Array]:
         rows: dict[str, tuple[list[int], Floats]] = {}  # an image has a record for each label
@@ -91,8 +92,10 @@ def _image_metrics(
 def evaluate_images(model: Model, engine: Engine, data: DatasetFolder) -> dict[str, Any]:
     """Measure an image model, and the earlier weights that it kept for Table III."""
     earlier = model.folder.earlier_weights()
-    return _image_metrics(model, engine, model.folder.weights, data) | {
-        "epochs": {x: _image_metrics(model, engine, path, data) for x, path in earlier.items()}
+    return _image_metrics(model, engine, model.weights, data) | {
+        "epochs": {
+            x: _image_metrics(model, engine, OpenWeights(path), data) for x, path in earlier.items()
+        }
     }
 
 
@@ -104,11 +107,20 @@ def evaluate_videos(
     pool: str,
     batch: int | None,
 ) -> tuple[dict[str, Any], list[VideoScores]]:
-    """Measure a video model, and return each test video's scores too."""
+    """Measure a video model on the test videos that it has not seen, and return their scores."""
     database = Database(data.database("test"))
     with model.scorer(engine) as score:
         batches = score_records(database, score, batch or batch_size(engine, model.net))
         videos = _pool_videos(batches, manifest, pool)
+    tested = [video for video in manifest.videos if video.split == "test"]
+    seen = {video.id for video in seen_among(tested, read_training_videos(model.folder) or [])}
+    videos = [video for video in videos if video.id not in seen]
+    if not videos:
+        raise VtlError(
+            f"{model.run.name} was trained on all {len(seen):,} test videos of {data.path}, so "
+            "they cannot measure it. Prepare other test videos, or train it again on this split"
+        )
     truth = metrics.truth_of([video.labels for video in videos], len(model.classes))
     result = _ranking(model.classes, truth, np.array([video.scores for video in videos]))
-    return result | {"videos": len(videos), "keyframes": len(database), "pool": pool}, videos
+    counts = {"videos": len(videos), "keyframes": sum(video.keyframes for video in videos)}
+    return result | counts | {"trained_on": len(seen), "pool": pool}, videos

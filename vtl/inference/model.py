@@ -1,22 +1,23 @@
-"""A model folder, ready to score pictures."""
+"""A model's folder, ready to score pictures."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vtl.engines.interface import Engine, Scorer
+from vtl.engines.interface import Engine, OpenWeights, Scorer
 from vtl.errors import VtlError
 from vtl.files import read_text
-from vtl.formats.deploy import SCORES
-from vtl.formats.prototxt import NetFile, read_net
-from vtl.formats.run import Run
+from vtl.formats.deploy import SCORES, text_for_scoring
+from vtl.formats.prototxt import NetFile, parse_net, read_net
+from vtl.formats.run import find_run
 from vtl.formats.transform import Transform
 from vtl.formats.weights import Floats, read_mean
 from vtl.workspace import ModelFolder
+
+_GREY_FROM_BGR = np.array([0.114, 0.587, 0.299], np.float32)  # as OpenCV and JPEG have it
 
 
 def batch_size(engine: Engine, net: NetFile) -> int:
@@ -27,23 +28,41 @@ def batch_size(engine: Engine, net: NetFile) -> int:
     return 128 if engine.gpu else max(1, min(128, pixels // (shape[2] * shape[3])))
 
 
-class Model:
-    """A trained model: its deploy net, weights, preprocessing and class names."""
+def _with_stored_statistics(net: NetFile) -> NetFile:
+    """No score may depend on the other frames of its batch, whoever wrote the deploy net."""
+    text = net.text
+    for layer in net.layers:
+        if layer.message.type == "BatchNorm":
+            text = text.replace(layer.text, text_for_scoring(layer))
+    return net if text == net.text else parse_net(text, net.path)
 
-    def __init__(self, folder: ModelFolder, run: Run) -> None:
-        self.folder, self.run = folder, run
+
+class Model:
+    """A trained model, bound to the files that its folder held when it was opened."""
+
+    def __init__(self, folder: ModelFolder) -> None:
+        self.folder = folder
+        identity = None
+        while identity != (identity := folder.path.stat().st_ino):  # a refit replaced it meanwhile
+            self._read()
+
+    def _read(self) -> None:
+        folder, run = self.folder, find_run(self.folder)
+        if run is None or not run.done:
+            raise VtlError(f"{folder.path} holds no finished model")
+        if run.cannot_score:
+            raise VtlError(f"{folder.path} cannot score pictures. {run.cannot_score}")
+        self.run, self.weights = run, OpenWeights(folder.weights)
         self.classes = read_text(folder.classes).splitlines()
-        self.mean = read_mean(folder.mean)
-        self.net = read_net(folder.deploy)
-        inputs = list(self.net.input_shapes().values())
+        self.net = _with_stored_statistics(read_net(folder.deploy))
+        inputs, stored = list(self.net.input_shapes().values()), read_mean(folder.mean).shape
         if len(inputs) != 1 or len(inputs[0]) != 4:
             raise VtlError(f"{folder.deploy}: needs exactly one input, of four axes")
-        self.crop = (inputs[0][2], inputs[0][3])
-        if inputs[0][1] != len(self.mean) or np.any(np.greater(self.crop, self.mean.shape[1:])):
-            raise VtlError(f"{folder.deploy}: its input does not fit pictures of {self.mean.shape}")
-        self.transform = Transform(
-            self.mean.shape, self.crop, scale=run.pixel_scale, mean_file=folder.mean
-        )
+        _, channels, height, width = inputs[0]
+        if channels != stored[0] or height > stored[1] or width > stored[2]:
+            raise VtlError(f"{folder.deploy}: its input does not fit pictures of {stored}")
+        self.transform = Transform(stored, (height, width), False, run.pixel_scale, folder.mean)
+        self.mean = self.transform.mean  # read now, and kept
 
     @property
     def size(self) -> int:
@@ -57,17 +76,19 @@ class Model:
         return SCORES if SCORES in tops else tops[-1]
 
     def prepare(self, pictures: NDArray[Any]) -> Floats:
-        """As Caffe's TEST phase: the central crop, less the mean at the same offset."""
+        """Turn stored pictures into the net's input, as Caffe's TEST phase does."""
+        if (pictures.shape[1], len(self.mean)) == (3, 1):
+            pictures = np.rint(np.einsum("nchw,c->nhw", pictures, _GREY_FROM_BGR))[:, None]
         if pictures.shape[1:] != self.mean.shape:
             raise VtlError(f"{self.folder.path} takes {self.mean.shape}, not {pictures.shape[1:]}")
         return self.transform.apply(pictures)
 
     @contextmanager
     def scorer(
-        self, engine: Engine, weights: Path | None = None, blob: str | None = None
+        self, engine: Engine, weights: OpenWeights | None = None, blob: str | None = None
     ) -> Iterator[Scorer]:
         """From stored pictures to the scores of the classes, or to the values of `blob`."""
-        weights = weights or self.folder.weights
+        weights = weights or self.weights
         engine.check(self.net)
         if blob and not any(blob in layer.top for layer in self.net.message.layer):
             raise VtlError(f"{self.folder.deploy}: has no blob '{blob}'")
@@ -82,7 +103,7 @@ class Model:
                         f"scores, and {self.folder.classes} calls for {units}"
                     )
                 if not np.isfinite(values).all():
-                    raise VtlError(f"{weights}: gives scores that are not numbers")
+                    raise VtlError(f"{weights.path}: gives scores that are not numbers")
                 return values if blob else values[:, : len(self.classes)]
 
             yield score

@@ -68,10 +68,8 @@ def score_keyframes(
     model: Model, score: Scorer, batch: int, videos: Sequence[str], workers: int | None = None
 ) -> Iterator[tuple[int, tuple[float, Floats] | str | TaskEnd]]:
     """By each video's index: (seconds, values) for each keyframe, any damage, and its end."""
-    if model.mean.shape != (3, model.size, model.size):
-        raise VtlError(
-            f"{model.folder.path}: only models of square colour pictures can score videos"
-        )
+    if model.mean.shape[1] != model.size or len(model.mean) not in (1, 3):
+        raise VtlError(f"{model.folder.path}: only models of square pictures can score videos")
 
     def decode(index: int) -> Iterator[tuple[float, Pixels] | str]:
         if not Path(videos[index]).is_file():

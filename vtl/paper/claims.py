@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from vtl.formats.text import read_prototxt, written_by
 from vtl.training.results import Result
 from vtl.zoo import paper
 from vtl.zoo.experiment import Experiment, try_parse
@@ -43,42 +44,73 @@ _CLAIMS: dict[str, Callable[[Experiment], Experiment | None]] = {
 }
 
 
+def _obstacle(ours: Result, other: Result) -> str | None:
+    """Why two runs cannot be set against each other: they differ in more than their names say."""
+    from vtl.training.changes import learning_settings  # it loads protobuf, which is slow
+
+    if ours.is_stale or other.is_stale:
+        return "a run is out of date"
+    a, b = ours.run, other.run
+    tests = [(x.seeds[0]["positives"], x.tested_on) for x in (ours, other)]
+    is_same_dataset = a.test_data == b.test_data
+    if tests[0] != tests[1] or (
+        is_same_dataset and ours.seeds[0]["inputs"][0] != other.seeds[0]["inputs"][0]
+    ):
+        return "the test sets differ"
+    one_iteration = max(a.epochs / a.iterations, b.epochs / b.iterations)
+    is_same_length = a.iterations == b.iterations or abs(a.epochs - b.epochs) <= one_iteration
+    if not is_same_length and (
+        ours.deviations or other.deviations or not _are_the_papers(ours, other)
+    ):
+        return "the schedules differ"
+    edited = {written_by(read_prototxt(x.folder.train_val)) is None for x in (ours, other)}
+    settings = {
+        (*learning_settings(x.folder), x.run.inputs["precision"], *x.run.inputs["reinit"])
+        for x in (ours, other)
+    }
+    return "the settings differ" if len(edited) > 1 or len(settings) > 1 else None
+
+
+def _are_the_papers(*results: Result) -> bool:
+    """Their solvers are sized for the paper's counts of frames, which are only rough."""
+    return all(try_parse(result.name) in paper.EXPERIMENTS for result in results)
+
+
+def _verdict(claim: str, pairs: list[tuple[Result, Result]]) -> Verdict:
+    obstacles = [_obstacle(*pair) for pair in pairs]
+    comparable = [pair for pair, obstacle in zip(pairs, obstacles, strict=True) if not obstacle]
+    passed_over = ", ".join(dict.fromkeys(filter(None, obstacles)))
+    if not comparable:
+        return Verdict(claim, "not comparable" if pairs else "not run", passed_over)
+    published = [
+        pair
+        for pair in comparable
+        if _are_the_papers(*pair) and not any(x.deviations for x in pair)
+    ]
+    gains = [
+        round((ours.mean(ours.headline) or 0) - (other.mean(ours.headline) or 0), 3)
+        for ours, other in published or comparable
+    ]
+    mean, wins = round(statistics.fmean(gains), 3), len([gain for gain in gains if gain > 0])
+    if claim.endswith("nothing"):
+        verdict = "agrees" if mean <= _NO_GAIN else "disagrees"
+    elif mean == 0:
+        verdict = "no difference"
+    else:
+        verdict = "agrees" if mean > 0 and 2 * wins >= len(gains) else "disagrees"
+    if not published:
+        verdict += ", but not on the paper's set-up"
+    evidence = f"higher in {wins} of {len(gains)} pairs, by {mean:+.3f} on average"
+    if passed_over:
+        evidence += f"; {len(pairs) - len(comparable)} more left out, as {passed_over}"
+    return Verdict(claim, verdict, evidence)
+
+
 def verdicts(results: dict[str, Result]) -> list[Verdict]:
     """Runs as published decide, if there are any. Others can agree, but reproduce nothing."""
     ran = {x: result for name, result in results.items() if (x := try_parse(name))}
-    faithful = {
-        x: result for x, result in ran.items() if x in paper.EXPERIMENTS and not result.deviations
-    }
     found = []
     for claim, baseline in _CLAIMS.items():
-        as_published = _gains(faithful, baseline)
-        gains = as_published or _gains(ran, baseline)
-        if not gains:
-            found.append(Verdict(claim, "not run", ""))
-            continue
-        mean, wins = statistics.fmean(gains), sum(gain > 0 for gain in gains)
-        agrees = (
-            mean <= _NO_GAIN if claim.endswith("nothing") else mean > 0 and 2 * wins >= len(gains)
-        )
-        verdict = ("agrees" if agrees else "disagrees") + (
-            "" if as_published else ", but not on the paper's set-up"
-        )
-        found.append(
-            Verdict(
-                claim, verdict, f"higher in {wins} of {len(gains)} pairs, by {mean:+.3f} on average"
-            )
-        )
+        rivals = {x: other for x in ran if (other := baseline(x)) and other in ran}
+        found.append(_verdict(claim, [(ran[x], ran[other]) for x, other in rivals.items()]))
     return found
-
-
-def _gains(
-    results: dict[Experiment, Result], baseline: Callable[[Experiment], Experiment | None]
-) -> list[float]:
-    pairs = (
-        (result, results.get(other)) for x, result in results.items() if (other := baseline(x))
-    )
-    return [
-        (ours.mean(ours.headline) or 0) - (other.mean(ours.headline) or 0)
-        for ours, other in pairs
-        if other
-    ]

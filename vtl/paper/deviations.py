@@ -4,7 +4,7 @@ from pathlib import Path
 
 from vtl import workspace
 from vtl.formats.manifest import Manifest, find_manifest
-from vtl.formats.run import Run, find_run
+from vtl.formats.run import find_run
 from vtl.formats.text import settings_fingerprint, written_by
 from vtl.training.spec import RunSpec
 from vtl.workspace import DatasetFolder, ModelFolder
@@ -41,9 +41,9 @@ def of_data(manifest: Manifest) -> list[str]:
     return found
 
 
-def of_test_data(run: Run) -> list[str]:
+def of_test_data(test_data: str | Path | None) -> list[str]:
     """How the dataset that a run is scored on differs from the paper's, as it is now."""
-    manifest = find_manifest(DatasetFolder(Path(run.test_data))) if run.test_data else None
+    manifest = find_manifest(DatasetFolder(Path(test_data))) if test_data else None
     return of_data(manifest) if manifest else []
 
 
@@ -66,7 +66,9 @@ def of_run(spec: RunSpec) -> list[str]:
         found.append(spec.options.precision)
     if spec.options.reinit:
         found.append(f"--reinit {', '.join(spec.options.reinit)}")
-    if spec.starting_weights:
+    if spec.options.snapshot:
+        found.append(f"resumed from {spec.options.snapshot}")
+    elif spec.starting_weights:
         found += _of_start(spec.starting_weights, experiment.starting_weights)
     for key in datasets_of(experiment):
         if manifest := find_manifest(workspace.dataset(*key)):
@@ -74,9 +76,10 @@ def of_run(spec: RunSpec) -> list[str]:
     return found
 
 
-def _of_start(start: Path, expected: Path | None) -> list[str]:
-    is_expected = expected is not None and start.resolve() == expected.resolve()
-    run = find_run(ModelFolder(start.parent)) if is_expected else None
+def _of_start(files: tuple[Path, ...], expected: Path | None) -> list[str]:
+    start, run = ", ".join(map(str, files)), None
+    if expected and [file.resolve() for file in files] == [expected.resolve()]:
+        run = find_run(ModelFolder(expected.parent))
     if run is None:
         return [f"other starting weights ({start})"]
     return [f"pre-training deviates (see {run.name})"] if run.deviations else []

@@ -9,7 +9,7 @@ from vtl import workspace
 from vtl.console import disk_size
 from vtl.engines.caffe.engine import CaffeEngine
 from vtl.engines.caffe.install import find_caffe
-from vtl.engines.choice import choose, local_gpus, torch_engine
+from vtl.engines.choice import choose, local_gpus, torch_engine, unused_gpu
 from vtl.errors import VtlError
 from vtl.formats.database import Database
 from vtl.formats.deploy import input_layer
@@ -37,11 +37,13 @@ def _engines() -> Iterator[Finding]:
     try:
         if caffe := find_caffe():
             engine = CaffeEngine(caffe, None)
-            drives = "GPU and CPU" if gpus and caffe.drives_gpu() else "CPU only"
-            fix = "the torch engine takes the GPU" if gpus and drives == "CPU only" else ""
-            yield Finding(
-                "caffe", f"{engine.versions()['caffe']} at {caffe.program}, {drives}", fix
-            )
+            found = f"{engine.versions()['caffe']} at {caffe.program}"
+            if gpus and caffe.problem(on_gpu=True) is None:
+                yield Finding("caffe", f"{found}, GPU and CPU")
+            elif problem := caffe.problem(on_gpu=False):
+                raise VtlError(f"{found} cannot run a convolution here ({problem})")
+            else:
+                yield Finding("caffe", f"{found}, CPU only")
             install = "set CAFFE_PYTHON to a Python that can import caffe"
             engine.shapes(parse_net(input_layer({"data": (1, 1)}), Path("pycaffe")))
             yield Finding("pycaffe", f"works in {caffe.python}")
@@ -50,7 +52,7 @@ def _engines() -> Iterator[Finding]:
     except (VtlError, OSError) as error:
         yield Finding("caffe", str(error), install)
     torch = torch_engine(use_gpu=True)
-    fix = "install a CUDA build of PyTorch that suits this driver" if gpus and not torch.gpu else ""
+    fix = unused_gpu(torch) or ""
     yield Finding(
         "torch", f"{torch.versions()['torch']}, {'GPU and CPU' if torch.gpu else 'CPU only'}", fix
     )

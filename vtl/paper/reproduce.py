@@ -6,16 +6,18 @@ import signal
 import subprocess
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from vtl import workspace
 from vtl.console import say
 from vtl.engines.choice import local_gpus
 from vtl.errors import Interrupted, VtlError
-from vtl.system import die_with_parent, relay
+from vtl.system import cores, die_with_parent, relay
 from vtl.training import plan
 from vtl.training.loading import load_spec
 from vtl.training.monitor import stop_requests
@@ -63,14 +65,13 @@ def still_to_do(tasks: Sequence[Task], precision: str) -> list[Task]:
 
 
 def run_training(
-    arguments: list[str], folder: str, gpu: str | None = None, stop: threading.Event | None = None
+    arguments: list[str], folder: str, variables: dict[str, str], stop: threading.Event | None
 ) -> str | None:
     """Returns the message of a failure. A process of its own keeps one run from harming another."""
-    environment = os.environ | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
     with subprocess.Popen(
         [sys.executable, "-m", "vtl", "train", *arguments],
         cwd=folder,
-        env=environment,
+        env=os.environ | variables,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -89,9 +90,18 @@ def run_training(
     return "".join(message).removeprefix("vtl: ").strip() if process.returncode else None
 
 
+def _run_on_worker(arguments: list[str], folder: str, runs_by_host: dict[str, int]) -> str | None:
+    """Dask limits its workers' libraries to one thread; a run gets its share of the cores."""
+    from distributed import get_worker
+
+    threads = max(1, cores() // runs_by_host.get(get_worker().ip, 1))
+    variables = {f"{x}_NUM_THREADS": str(threads) for x in ("OMP", "MKL", "OPENBLAS")}
+    return run_training(arguments, folder, variables, None)
+
+
 @contextmanager
 def _runner(
-    scheduler: str | None, stop: threading.Event
+    scheduler: str | None, runs: int, stop: threading.Event
 ) -> Iterator[Callable[[list[str]], Future[str | None]]]:
     pool: Executor
     if scheduler:
@@ -105,7 +115,13 @@ def _runner(
             raise VtlError(f"{scheduler}: no Dask scheduler answers there ({error})") from None
         with client:
             pool = client.get_executor(pure=False)
-            yield lambda arguments: pool.submit(run_training, arguments, os.getcwd())
+            slots = Counter[str]()
+            for address, threads in client.nthreads().items():
+                slots[urlsplit(address).hostname or ""] += threads
+            runs_by_host = {host: min(count, runs) for host, count in slots.items()}
+            yield lambda arguments: pool.submit(
+                _run_on_worker, arguments, os.getcwd(), runs_by_host
+            )
         return
     free: queue.SimpleQueue[str | None] = queue.SimpleQueue()
     for gpu in local_gpus() or [None]:
@@ -114,7 +130,10 @@ def _runner(
     def on_a_free_gpu(arguments: list[str]) -> str | None:
         gpu = free.get()
         try:
-            return "stopped" if stop.is_set() else run_training(arguments, os.getcwd(), gpu, stop)
+            if stop.is_set():
+                return "stopped"
+            variables = {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}
+            return run_training(arguments, os.getcwd(), variables, stop)
         finally:
             free.put(gpu)
 
@@ -129,7 +148,7 @@ def reproduce(
     sources = {task.experiment.source for task in tasks}
     waiting, failures = list(tasks), dict[Task, str]()
     running: dict[Future[str | None], Task] = {}
-    with stop_requests() as stop, _runner(scheduler, stop) as submit:
+    with stop_requests() as stop, _runner(scheduler, len(tasks), stop) as submit:
         while (waiting or running) and not stop.is_set():
             for task in list(waiting):
                 source = task.experiment.source and Task(task.experiment.source)

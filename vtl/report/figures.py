@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -27,6 +28,7 @@ _STYLE = {
     "legend.frameon": False,
 }
 _MOST_CURVES = 10
+_drawing = threading.Lock()  # Matplotlib's style is shared by all threads
 
 
 def _uri(content: bytes, kind: str) -> str:
@@ -40,7 +42,7 @@ def _label(name: str) -> str:
 
 @contextmanager
 def _plot(width: float, height: float) -> Iterator[Axes]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
+    with _drawing, matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
         yield Figure((width, height), layout="constrained").subplots()
 
 

@@ -72,8 +72,12 @@ def _examples(
 def _section(result: Result, frames: bool) -> dict[str, Any]:
     folder, plots = result.folder, dict[str, str]()
     section: dict[str, Any] = {"result": result, "plots": plots}
-    if folder.log.exists() and (curves := loss_curves(folder.log))[0]:
-        plots["Loss"] = figures.losses(*curves)
+    train, test = dict[int, float](), dict[int, float]()
+    for log in filter(Path.exists, (folder.earlier_log, folder.log)):
+        for curve, part in zip((train, test), loss_curves(log), strict=True):
+            curve.update(part)
+    if train:
+        plots["Loss"] = figures.losses(train, test)
     if folder.scores.exists():
         classes = list(result.seeds[0]["positives"])
         videos = read_scores(folder.scores)

@@ -22,6 +22,7 @@ class Row:
     spread: float | None = None
     seeds: int = 0
     tested_on: str = ""
+    seeds_left_out: list[str] = field(default_factory=list)
 
     @property
     def difference(self) -> float | None:
@@ -40,7 +41,7 @@ class Row:
             ours,
             "" if self.difference is None else f"{self.difference:+.3f}",
             self.tested_on,
-            "; ".join(self.deviations),
+            "; ".join([*self.deviations, *self.seeds_left_out]),
         ]
 
     def filled(self, result: Result | None, epoch: int | None = None) -> "Row":
@@ -48,5 +49,5 @@ class Row:
         if result and (values := result.values(self.metric, epoch)):
             self.ours, self.spread = statistics.fmean(values), result.spread(self.metric, epoch)
             self.seeds, self.deviations = len(values), result.deviations
-            self.tested_on = result.tested_on
+            self.tested_on, self.seeds_left_out = result.tested_on, result.left_out
         return self

@@ -7,18 +7,39 @@ from typing import Any
 
 from vtl.engines.interface import Engine
 from vtl.errors import VtlError
-from vtl.files import fingerprint_file, locked, read_json, write_json
+from vtl.files import fingerprint_file, read_json, write_json
 from vtl.formats.manifest import Manifest, find_manifest, read_manifest
+from vtl.formats.run import find_run
 from vtl.formats.scores import write_scores
 from vtl.inference.evaluate import evaluate_images, evaluate_videos
 from vtl.inference.model import Model
-from vtl.training.models import open_model
+from vtl.training.models import take_up_edited_deploy
+from vtl.training.results import current_fingerprint
 from vtl.workspace import DatasetFolder, ModelFolder
 
 
 def _scored_inputs(folder: ModelFolder, manifest: Manifest) -> list[str]:
     """Fingerprints that tell whether stored metrics still hold."""
     return [manifest.splits["test"].fingerprint, fingerprint_file(folder.deploy)]
+
+
+def _caveats(model: Model, manifest: Manifest) -> list[str]:
+    """Whatever keeps the figure from describing the model as it was trained and as it predicts."""
+    folder, run, found = model.folder, model.run, []
+    if (
+        folder.derived_deploy.exists()
+        and folder.derived_deploy.read_bytes() != folder.deploy.read_bytes()
+    ):
+        found.append("edited deploy.prototxt")
+    if manifest.kind == "videos":
+        if (keyframes := manifest.settings["keyframes"]) != run.keyframes:
+            found.append(f"scored on '{keyframes}' keyframes, while predict uses '{run.keyframes}'")
+        trained_on = current_fingerprint(Path(run.train_data).parent, "train")
+        if not folder.training_videos.exists() and trained_on not in (None, run.inputs.get("data")):
+            found.append(
+                "it may have been trained on test videos: it kept no list, and the split changed"
+            )
+    return found
 
 
 def evaluate_run(
@@ -37,7 +58,9 @@ def evaluate_run(
     data = DatasetFolder(Path(run.test_data))
     manifest = read_manifest(data)
     if manifest.classes != model.classes:
-        raise VtlError(f"{folder.classes}: not the classes of {data.path}; train it again")
+        raise VtlError(
+            f"{folder.classes}: not the classes that {data.path} has now; train it again"
+        )
 
     def beside(path: Path) -> Path:
         return path if pool == "mean" else path.with_stem(f"{path.stem}_{pool}")
@@ -47,9 +70,7 @@ def evaluate_run(
     else:
         result, videos = evaluate_videos(model, engine, data, manifest, pool, batch)
         write_scores(beside(folder.scores), model.classes, videos)
-    test, derived = manifest.splits["test"], folder.derived_deploy
-    if derived.exists() and derived.read_bytes() != folder.deploy.read_bytes():
-        deviations = [*deviations, "edited deploy.prototxt"]
+    test, deviations = manifest.splits["test"], [*deviations, *_caveats(model, manifest)]
     result |= {
         "experiment": run.name,
         "engine": engine.name,
@@ -63,13 +84,16 @@ def evaluate_run(
 
 def current_metrics(
     folder: ModelFolder, engine: Engine, deviations: Sequence[str] = ()
-) -> dict[str, Any]:
-    """The stored metrics if they still hold, and else those of a new evaluation."""
-    with locked(folder.path):
-        model = open_model(folder.path)
-        with suppress(VtlError, FileNotFoundError, KeyError, TypeError):
-            stored: dict[str, Any] = read_json(folder.metrics)
-            manifest = find_manifest(DatasetFolder(Path(model.run.test_data or "")))
-            if manifest is None or stored["inputs"] == _scored_inputs(folder, manifest):
-                return stored
-        return evaluate_run(model, engine, deviations)
+) -> dict[str, Any] | None:
+    """The stored metrics if they still hold, else new ones. None if there is no test split."""
+    run = find_run(folder)
+    assert run
+    take_up_edited_deploy(folder, run)
+    if run.test_data is None or run.cannot_score:
+        return None
+    with suppress(VtlError, FileNotFoundError, KeyError, TypeError):
+        stored: dict[str, Any] = read_json(folder.metrics)
+        manifest = find_manifest(DatasetFolder(Path(run.test_data)))
+        if manifest is None or stored["inputs"] == _scored_inputs(folder, manifest):
+            return stored
+    return evaluate_run(Model(folder), engine, deviations)

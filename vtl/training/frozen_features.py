@@ -11,12 +11,13 @@ import numpy as np
 from vtl import workspace
 from vtl.engines.interface import Engine, Features
 from vtl.errors import VtlError
-from vtl.files import fingerprint, fingerprint_file, replacing
+from vtl.files import fingerprint, replacing
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.arrays import read_array
 from vtl.formats.database import Database
 from vtl.formats.deploy import leading_to, with_input
 from vtl.formats.prototxt import Layer, NetFile
+from vtl.formats.run import fingerprint_weights
 from vtl.formats.text import settings_fingerprint
 from vtl.formats.transform import Transform
 from vtl.inference.evaluate import score_records
@@ -80,11 +81,16 @@ def extractor_net(
 
 
 def feature_file(
-    engine: Engine, net: NetFile, blob: str, weights: Path, origin: Path, data: pb.LayerParameter
+    engine: Engine,
+    net: NetFile,
+    blob: str,
+    weights: Path,
+    origins: Sequence[Path],
+    data: pb.LayerParameter,
 ) -> Path:
     """A file of `blob` and the label for each record that `data` reads, made if it is not there.
 
-    `origin` is the file that `weights` came from, which other nets may share.
+    `origins` are the files that `weights` came from, which other nets may share.
     """
     database = Database(Path(data.data_param.source))
     file = (database.path / "data.mdb").stat()
@@ -93,7 +99,7 @@ def feature_file(
     facts = [
         settings_fingerprint(net.text),
         blob,
-        fingerprint_file(origin),
+        fingerprint_weights(origins),
         file.st_size,
         file.st_mtime_ns,
     ]
@@ -125,12 +131,12 @@ def for_training(
     spec: RunSpec, summary: NetSummary, engine: Engine, weights: Path, copied: Collection[str]
 ) -> Features | None:
     """The stored output of the frozen layers, if this run can train from it."""
-    if engine.name != "torch" or spec.starting_weights is None or not may_cache_features(spec):
+    if engine.name != "torch" or not may_cache_features(spec):
         return None
-    layers = spec.net.in_phase(pb.TRAIN, spec.solver.message.train_state)
+    layers = spec.train_layers
     blob = _frozen_blob(layers, summary, copied)
     if blob is None:
         return None
-    net = extractor_net(spec.net, layers, blob, summary.record_shape)
+    net = extractor_net(spec.net, layers, blob, summary.transform.picture_shape)
     path = feature_file(engine, net, blob, weights, spec.starting_weights, spec.data_layer.message)
-    return Features(blob, summary.record_shape, path)
+    return Features(blob, summary.transform.picture_shape, path)

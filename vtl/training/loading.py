@@ -1,6 +1,7 @@
 """Making a run's spec from an experiment's name or from a solver file."""
 
 import re
+from collections.abc import Iterable
 from itertools import permutations
 from pathlib import Path
 
@@ -69,6 +70,19 @@ def _mixture(data: DatasetFolder, experiment: Experiment | None) -> Mixture | No
     )
 
 
+def weights_list(arguments: Iterable[str]) -> tuple[Path, ...]:
+    """The files in Caffe's comma-separated lists. A file whose own name has a comma stays whole."""
+    lists = ([text] if Path(text).is_file() else text.split(",") for text in arguments)
+    return tuple(Path(name.strip()) for names in lists for name in names if name.strip())
+
+
+def _default_weights(solver: SolverFile, experiment: Experiment | None) -> tuple[Path, ...]:
+    if experiment:
+        return (experiment.starting_weights,) if experiment.starting_weights else ()
+    # A solver of the user's own may name them in a command in its header.
+    return weights_list(re.findall(r"(?m)^#\s+caffe train .* -weights (\S+)", solver.text)[:1])
+
+
 def load_spec(target: str, options: RunOptions) -> RunSpec:
     """Make the spec of an experiment, of a folder under prototxt/, or of a solver file."""
     name, path, experiment = _find_solver(Path(target))
@@ -78,15 +92,15 @@ def load_spec(target: str, options: RunOptions) -> RunSpec:
     if data_layer is None or not data_layer.message.data_param.source:
         raise VtlError(net.unknown_field or f"{net.path}: no Data layer feeds the TRAIN phase")
     data = DatasetFolder(Path(data_layer.message.data_param.source).parent)
-    if experiment:
-        start = experiment.starting_weights
-    else:  # a solver of the user's own may name them in a command in its header
-        stock = re.search(r"^#\s+caffe train .* -weights (\S+)", solver.text, re.MULTILINE)
-        start = Path(stock[1]) if stock else None
+    start = _default_weights(solver, experiment)
+    test_state = pb.NetState()
+    test_state.MergeFrom(settings.test_state[0] if settings.test_state else pb.NetState())
+    test_state.phase = pb.TEST  # a net's own `state` must not make it score as it trains
+    skips_pretraining = options.weights or options.snapshot
     return RunSpec(
-        name, solver, net, options, experiment,
-        data_layer, net.data_layer(pb.TEST, *settings.test_state[:1]), _mixture(data, experiment),
+        name, solver, net, options, experiment, net.in_phase(pb.TEST, test_state),
+        data_layer, net.data_layer(pb.TEST, test_state), _mixture(data, experiment),
         starting_weights=options.weights or start,
-        pretraining=experiment.source if experiment and not options.weights else None,
-        backbone=next((x for x in NETS if workspace.backbone_weights(x) == start), None),
+        pretraining=experiment.source if experiment and not skips_pretraining else None,
+        backbone=next((x for x in NETS if workspace.backbone_weights(x) in start), None),
     )  # fmt: skip

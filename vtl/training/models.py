@@ -20,29 +20,27 @@ def find_model(name: str | Path, seed: int | None = None) -> tuple[ModelFolder, 
     for found, run in finished_runs(folder):
         if seed in (None, run.inputs["seed"]):
             return found, run
-    state = (
-        "has not finished training"
-        if find_run(folder) and seed is None
-        else "holds no such trained model"
-    )
-    raise VtlError(f"{folder.path} {state}; run `vtl train {Path(name).name}`")
+    command = f"`vtl train {Path(name).name}`"
+    if find_run(folder) and seed is None:
+        raise VtlError(f"{folder.path} has not finished training; {command} goes on with it")
+    raise VtlError(f"{folder.path} holds no such trained model; {command} or `vtl fit` makes one")
 
 
-def _follow_edited_deploy(folder: ModelFolder, run: Run) -> None:
-    """An edited deploy.prototxt under prototxt/ is the one that scores, until it is restored."""
+def take_up_edited_deploy(folder: ModelFolder, run: Run) -> None:
+    """Copy an edited deploy.prototxt from prototxt/ into a model's folder, or undo that."""
     editable = workspace.prototxt(run.name).deploy
-    if folder not in workspace.model(run.name).with_seeds() or not editable.exists():
-        return
     edited = is_edited(editable)
-    if edited or run.deploy_from:
+    if edited or (run.deploy_from and editable.exists() and folder.derived_deploy.exists()):
         text = read_net(editable).text if edited else read_prototxt(folder.derived_deploy)
-        write_text(folder.deploy, text)
-        run.deploy_from = str(editable) if edited else None
-        write_run(folder, run)
+        if not (folder.deploy.exists() and folder.deploy.read_bytes() == text.encode()):
+            write_text(folder.deploy, text)
+            run.deploy_from, run.cannot_score = str(editable) if edited else None, None
+            write_run(folder, run)
 
 
 def open_model(name: str | Path, seed: int | None = None) -> Model:
     """Open a model by its name under models/ or by its folder."""
     folder, run = find_model(name, seed)
-    _follow_edited_deploy(folder, run)
-    return Model(folder, run)
+    if folder in workspace.model(run.name).with_seeds():
+        take_up_edited_deploy(folder, run)
+    return Model(folder)

@@ -1,18 +1,22 @@
 """Watching a run: its log, its progress, and requests to stop."""
 
 import math
+import re
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from vtl.console import Progress, say
 from vtl.errors import VtlError
 from vtl.formats import log
-from vtl.training.snapshots import Snapshots
+from vtl.formats.weights import snapshot_weights, view_weights
+from vtl.training.snapshots import Snapshots, is_finite
 from vtl.training.spec import RunSpec
 
-_SATURATED_LOSS = 87.3365  # -log of the smallest float, where Caffe's softmax loss sticks
+_FROM_THE_SOLVER = re.compile(r"^I.*solver\.\w+:\d+\] ")  # not from a thread that reads data
+_SNAPSHOT_ITERATION = re.compile(r"_iter_(\d+)\.solverstate")
 
 
 def diverged(spec: RunSpec, symptom: str) -> VtlError:
@@ -42,27 +46,38 @@ def stop_requests() -> Iterator[threading.Event]:
 
 
 @contextmanager
-def watching(spec: RunSpec, snapshots: Snapshots, first: int) -> Iterator[Callable[[str], None]]:
+def watching(
+    spec: RunSpec, log_file: Path, snapshots: Snapshots, first: int
+) -> Iterator[Callable[[str], None]]:
     """Yield what an engine calls with each line of its log."""
-    total = spec.solver.message.max_iter
+    settings, unfinished = spec.solver.message, list[int]()
+
+    def settle() -> None:
+        """A snapshot's line comes before its solver state is written, and the next line after."""
+        while unfinished:
+            iteration = unfinished.pop()
+            if not is_finite(view_weights(snapshot_weights(snapshots.state(iteration)))):
+                raise diverged(spec, f"the weights are not numbers at iteration {iteration}")
+            snapshots.deliver(iteration)
+            snapshots.tidy()
+
     with (
-        spec.folder.log.open("a", buffering=1) as file,
-        Progress(spec.name, total, "iterations", first) as progress,
+        log_file.open("a", buffering=1) as file,
+        Progress(spec.name, settings.max_iter, "iterations", first) as progress,
     ):
-        iteration = first
 
         def on_line(line: str) -> None:
-            nonlocal iteration
             file.write(line)
+            if _FROM_THE_SOLVER.search(line):
+                settle()
             if found := log.LOSS.search(line):
                 iteration, loss = int(found[1]), float(found[2])
-                if not math.isfinite(loss):
+                if math.isnan(loss):
                     raise diverged(spec, f"loss {loss} at iteration {iteration}")
                 progress.reach(iteration, f"loss {loss:.3f}")
-            elif found := log.TRAIN_OUTPUT.search(line):
-                if abs(float(found[1]) - _SATURATED_LOSS) < 1e-3:
-                    raise diverged(spec, f"loss {found[1]} at iteration {iteration}")
             elif log.SNAPSHOT.search(line):
-                snapshots.tidy()
+                unfinished.append(int(_SNAPSHOT_ITERATION.findall(line)[-1]))
+                snapshots.record(unfinished[-1])
 
         yield on_line
+        settle()

@@ -1,8 +1,9 @@
 """What must be done for a run, found and checked before any of it starts."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from vtl import workspace
 from vtl.console import duration
@@ -10,13 +11,15 @@ from vtl.engines.interface import Engine
 from vtl.errors import VtlError
 from vtl.formats.manifest import find_manifest
 from vtl.formats.prototxt import read_net
-from vtl.formats.run import find_run
+from vtl.formats.run import Run, find_run
 from vtl.formats.weights import shapes_of, view_weights
 from vtl.system import cores
 from vtl.training import checks, frozen_features, starting_weights
+from vtl.training.changes import net_change, solver_change
 from vtl.training.checks import NetSummary
 from vtl.training.loading import load_spec
 from vtl.training.spec import RunOptions, RunSpec
+from vtl.workspace import ModelFolder
 from vtl.zoo.data_size import datasets_of, missing_data
 from vtl.zoo.generate import is_edited
 
@@ -37,27 +40,54 @@ class Step:
     state: Literal["new", "changed", "resume", "done"]
     changed: list[str]
     summary: NetSummary | None = None
+    resume_from: ModelFolder | None = None
+
+
+def _differences(
+    spec: RunSpec, folder: ModelFolder, run: Run, now: dict[str, Any]
+) -> dict[str, str]:
+    """Each input that is not as it was, with whether the change is to `learning` or `later`."""
+    found = {key: "learning" for key in now if now[key] != run.inputs.get(key)}
+    with suppress(VtlError, FileNotFoundError):  # without the files that ran, assume the worst
+        if "solver" in found:
+            is_shorter = run.done and spec.solver.message.max_iter < run.iterations
+            found["solver"] = "learning" if is_shorter else solver_change(folder, spec.solver)
+        if "train_val" in found:
+            found["train_val"] = net_change(folder, spec.net)
+    tested = find_manifest(spec.test_data) if spec.test_data else None
+    if tested and tested.settings["keyframes"] != run.keyframes:
+        found["keyframes"] = "later"  # so that predict goes on choosing frames as eval does
+    return {key: kind for key, kind in found.items() if kind != "cosmetic"}
 
 
 def status(spec: RunSpec, as_source: bool = False) -> Step:
-    """A finished model serves as a source whatever options it was trained with."""
-    run = find_run(spec.folder)
-    if run is None:
-        return Step(spec, "new", [])
-    now = spec.inputs()
-    done = run.done and spec.folder.weights.exists()
-    compared = (
-        now.keys() & {"train_val", "solver", "data", "mean"} if as_source and done else now.keys()
-    )
-    changed = sorted(key for key in compared if now[key] != run.inputs.get(key))
-    if changed or spec.options.restart:
-        return Step(spec, "changed", changed)
-    if done:
+    """What is left to do. As a source, a finished model serves whatever options it had."""
+    published, successor = spec.folder, spec.folder.unfinished
+    runs = {folder: run for folder in (successor, published) if (run := find_run(folder))}
+    if (
+        published in runs
+        and successor in runs
+        and runs[successor].started < runs[published].started
+    ):
+        del runs[successor]  # the model before, which a kill kept from reaching previous/
+    now, changed = spec.inputs() if runs else {}, list[str]()
+    if as_source and published in runs and runs[published].done and published.weights.exists():
+        fixed = {key: now[key] for key in now.keys() & {"train_val", "solver", "data", "mean"}}
+        if not _differences(spec, published, runs[published], fixed):
+            runs, now = {published: runs[published]}, fixed
+    for folder, run in runs.items():
+        differences = _differences(spec, folder, run, now)
+        changed = sorted(key for key, kind in differences.items() if kind == "learning")
+        if changed or spec.options.restart:
+            continue
+        if differences or folder == successor or not (run.done and folder.weights.exists()):
+            return Step(spec, "resume", [], resume_from=folder)
         try:
-            view_weights(spec.folder.weights)
+            view_weights(folder.weights)
         except VtlError as error:
             raise VtlError(f"{error}; delete it, and training goes on from its snapshot") from None
-    return Step(spec, "done" if done else "resume", [])
+        return Step(spec, "done", [])
+    return Step(spec, "changed" if runs else "new", changed)
 
 
 def _needs_mixing(spec: RunSpec) -> bool:
@@ -130,6 +160,8 @@ def make_plan(spec: RunSpec, engine: Engine) -> list[Step]:
     source_shapes = None
     for step in todo:
         step.summary = checks.check_run(step.spec, engine)
+        if step.spec.options.snapshot:
+            continue
         given = source_shapes or shapes_of(starting_weights.read_start(step.spec))
         starting_weights.layers_to_copy(step.spec, step.summary, given)
         source_shapes = step.summary.shapes.parameters
@@ -148,9 +180,12 @@ def describe(steps: list[Step], engine: Engine) -> list[str]:
             lines.append(f"mix {spec.data.path}")
         iterations = spec.solver.message.max_iter
         epochs = round(iterations * spec.batch / summary.records, 3)
+        start = spec.options.snapshot or ", ".join(map(str, spec.starting_weights))
+        if step.state == "resume":
+            start = "its last snapshot"
         verb = "resume" if step.state == "resume" else "train" if step is steps[-1] else "pre-train"
         lines.append(
-            f"{verb} {spec.name} from {spec.starting_weights or 'random weights'}: "
+            f"{verb} {spec.name} from {start or 'random weights'}: "
             f"{iterations:,} {'iteration' if iterations == 1 else 'iterations'}, "
             f"{epochs:g} epochs of {summary.records:,} records, "
             f"roughly {duration(_seconds_for(step, engine))}"

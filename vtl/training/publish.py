@@ -1,24 +1,83 @@
-"""Making a run's folder complete in itself: deploy net, mean and class names."""
+"""Making a run's folder complete in itself, and putting it in place of the model before it."""
 
-from vtl.files import write_text
-from vtl.formats.deploy import deploy_text
-from vtl.formats.transform import Transform
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from vtl.files import exchange, write_text
+from vtl.formats.manifest import Video
+from vtl.formats.run import find_run, read_training_videos, write_training_videos
 from vtl.formats.weights import write_mean
 from vtl.training.checks import NetSummary
 from vtl.training.spec import RunSpec
+from vtl.workspace import ModelFolder
 
 
-def package(spec: RunSpec, summary: NetSummary) -> None:
+def _training_videos(spec: RunSpec) -> list[Video]:
+    """Those of this run, and those of any model of ours that it starts from."""
+    manifest = spec.mixed_from[0] if spec.mixed_from else spec.manifest
+    videos = [video for video in manifest.videos if video.split == "train"] if manifest else []
+    for path in filter(None, (*spec.starting_weights, spec.options.snapshot)):
+        for folder in path.resolve().parents[:2]:  # a model's folder, or its snapshots/
+            videos += read_training_videos(ModelFolder(folder)) or []
+    return list({repr(video): video for video in videos}.values())
+
+
+def package(spec: RunSpec, summary: NetSummary, folder: ModelFolder) -> None:
     """Write all that scoring needs, apart from the weights."""
-    folder, manifest = spec.folder, spec.manifest
-    layer = spec.test_layer or spec.data_layer
-    transform = Transform.of(layer.message.transform_param, summary.record_shape)
-    write_mean(folder.mean, transform.mean)
-    classes = manifest.classes if manifest else map(str, range(summary.units))
+    write_mean(folder.mean, summary.transform.mean)
+    classes = spec.manifest.classes if spec.manifest else map(str, range(summary.units))
     write_text(folder.classes, "".join(f"{name}\n" for name in classes))
-    video_units = len(manifest.scored_units) if manifest and manifest.image_classes else None
-    deploy = deploy_text(spec.net, transform.input_shape, video_units)
     for path in (folder.derived_deploy, folder.deploy):
-        write_text(path, deploy)
+        if summary.deploy:
+            write_text(path, summary.deploy)
     write_text(folder.train_val, spec.net.text)
     write_text(folder.solver, spec.solver.text)
+    write_training_videos(folder, _training_videos(spec))
+
+
+def _next_previous(model: ModelFolder) -> Path:
+    model.previous.mkdir(parents=True, exist_ok=True)
+    number = len(list(model.previous.iterdir())) + 1
+    return model.previous / f"{time.strftime('%Y%m%d-%H%M%S')}-{number}"
+
+
+def set_aside(paths: Iterable[Path], model: ModelFolder) -> None:
+    """Move files into a new folder under the model's previous/."""
+    # A run's record goes last, so that a kill in between leaves what is left marked as changed.
+    if ordered := sorted(paths, key=lambda path: path.name == model.run.name):
+        (kept := _next_previous(model)).mkdir()
+        for path in ordered:
+            path.rename(kept / path.name)
+
+
+def _retire(model: ModelFolder) -> None:
+    """After the exchange: hand on what outlasts a model, and keep the rest under previous/."""
+    old = model.unfinished
+    for source, target in ((old.seeds, model.seeds), (old.previous, model.previous)):
+        if target.is_symlink() and source.is_dir() and not source.is_symlink():
+            exchange(source, target)
+        if source.is_symlink():
+            source.unlink()
+    old.path.rename(_next_previous(model))
+
+
+def publish(model: ModelFolder) -> None:
+    """Replace a model by its finished successor in one rename. The old one goes to previous/."""
+    new = model.unfinished
+    for name in (model.seeds.name, model.previous.name):
+        if (model.path / name).exists() and not (new.path / name).is_symlink():
+            # Until these are handed on, a link leads to where the exchange will leave them.
+            (new.path / name).symlink_to(Path("..", new.path.name, name))
+    if model.path.exists():
+        exchange(new.path, model.path)
+        _retire(model)
+    else:
+        new.path.rename(model.path)
+
+
+def finish_publishing(model: ModelFolder) -> None:
+    """Complete a `publish` that was killed after its rename."""
+    old, new = find_run(model.unfinished), find_run(model)
+    if old and new and old.started < new.started:
+        _retire(model)

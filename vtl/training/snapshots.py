@@ -1,26 +1,23 @@
-"""A run's snapshots: finding the last good one, and keeping their number down."""
+"""A run's snapshots: finding the last good one, pruning ours, and never touching another's."""
 
-import shutil
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
 
 from vtl.console import say
 from vtl.errors import VtlError
-from vtl.files import replacing
+from vtl.files import copy_file, fingerprint_file, read_json, write_json
 from vtl.formats import weights as files
+from vtl.formats.run import find_run
 from vtl.training.checks import NetSummary
 from vtl.training.spec import RunSpec
+from vtl.workspace import ModelFolder
 from vtl.zoo import paper
 
 KEPT = 2
-
-
-def copy_file(source: Path, target: Path) -> None:
-    """Copy a file atomically."""
-    with replacing(target) as scratch:
-        shutil.copyfile(source, scratch)
 
 
 def is_finite(weights: files.Weights) -> bool:
@@ -28,57 +25,140 @@ def is_finite(weights: files.Weights) -> bool:
     return all(np.isfinite(blob).all() for blobs in weights.values() for blob in blobs)
 
 
-class Snapshots:
-    """The snapshots of one run."""
+def layer_lacking(weights: Path, summary: NetSummary) -> str | None:
+    """The first of the net's layers that a weights file does not have in the right shape."""
+    stored, wanted = files.shapes_of(files.view_weights(weights)), summary.shapes.parameters
+    return next((x for x in wanted if not files.fits(stored.get(x, ()), wanted[x])), None)
 
-    def __init__(self, spec: RunSpec, started: float) -> None:
-        self._spec, self._prefix = spec, spec.snapshot_prefix
-        # Elsewhere they are the user's: some may be another run's, and none is ours to delete.
-        self._ours = self._prefix.parent == spec.folder.snapshots
-        self._not_before = 0.0 if self._ours else started - 0.05
+
+def copy_snapshot(source: Path, target: Path) -> None:
+    """Copy a solver state and its weights, so that the copy names its own weights."""
+    state, weights = files.view_state(source), files.snapshot_weights(target)
+    beside = source.with_name(Path(state.weights_path).name)  # a moved state names the old place
+    found = next(filter(Path.is_file, (files.snapshot_weights(source), beside)), None)
+    copy_file(found or Path(state.weights_path), weights)
+    files.write_state(target, replace(state, weights_path=str(weights)))
+
+
+def _ledger(folder: ModelFolder) -> Path:
+    return folder.snapshots / ".written.json"
+
+
+def _entry(copy: Path) -> str:
+    """With its path, since stock Caffe may have written the very same bytes from the same seed."""
+    return f"{fingerprint_file(copy)} {copy}"
+
+
+def written_by_us(folder: ModelFolder) -> set[str]:
+    """The fingerprints of the snapshots that a run and those before it wrote."""
+    return set(read_json(_ledger(folder))) if _ledger(folder).exists() else set()
+
+
+def open_ledger(folder: ModelFolder, inherited: set[str]) -> None:
+    """Begin the record of a new run's snapshots."""
+    write_json(_ledger(folder), sorted(inherited))
+
+
+class Snapshots:
+    """Engines write into the run's folder. A prefix of the solver's own gets copies.
+
+    Stock Caffe may write to either place, so ours are told apart by their fingerprints.
+    """
+
+    def __init__(self, spec: RunSpec, folder: ModelFolder) -> None:
+        self._spec, self._folder, self.prefix = spec, folder, folder.snapshots / spec.name
+        self._ours = written_by_us(folder)
+        if not _ledger(folder).exists():
+            self._adopt_format_1()
+        self._iterations = {x for x in files.snapshot_iterations(self.prefix) if self._is_ours(x)}
+
+    def _adopt_format_1(self) -> None:
+        """Such a run kept no ledger, and wrote straight to the solver's own prefix."""
+        run, own = find_run(self._folder), self._spec.own_snapshot_prefix
+        if run and own and self._folder.log.exists():
+            states = {x: files.snapshot_path(own, x) for x in files.snapshot_iterations(own)}
+            during = (run.started - 0.05, self._folder.log.stat().st_mtime + 600)
+            ours = [x for x, path in states.items() if during[0] < path.stat().st_mtime < during[1]]
+            for iteration in ours[-KEPT:]:
+                with suppress(VtlError, FileNotFoundError):
+                    copy_snapshot(states[iteration], self.state(iteration))
+        weights = self._folder.snapshots.glob("*_iter_*.caffemodel")
+        self._ours = set(map(fingerprint_file, weights))
+        open_ledger(self._folder, self._ours)
+
+    def _is_ours(self, iteration: int) -> bool:
+        weights = files.snapshot_weights(self.state(iteration))
+        return weights.exists() and fingerprint_file(weights) in self._ours
 
     def state(self, iteration: int) -> Path:
         """The path of an iteration's solver state."""
-        return files.snapshot_path(self._prefix, iteration)
+        return files.snapshot_path(self.prefix, iteration)
 
-    def iterations(self) -> list[int]:
-        """The iterations that have a snapshot, in order."""
-        found = (
-            x
-            for x in files.snapshot_iterations(self._prefix)
-            if x <= self._spec.solver.message.max_iter
+    def latest(self) -> int:
+        """The iteration of our last snapshot up to `max_iter`, or 0."""
+        return max(
+            (x for x in self._iterations if x <= self._spec.solver.message.max_iter), default=0
         )
-        return [x for x in found if self.state(x).stat().st_mtime >= self._not_before]
 
-    def last_good(self, summary: NetSummary) -> int | None:
-        """The latest iteration whose snapshot is whole."""
-        for iteration in reversed(self.iterations()):
-            try:
-                self._verify(iteration, summary)
-                return iteration
-            except (VtlError, FileNotFoundError) as error:
-                say(f"Passing over the snapshot of iteration {iteration}: {error}")
-                self._remove(iteration)
-        return None
+    def strangers(self) -> list[Path]:
+        """The files in the run's snapshot folder that we did not write, or that were damaged."""
+        ours = [self.state(iteration) for iteration in self._iterations]
+        ours += [files.snapshot_weights(state) for state in ours]
+        return [x for x in self._folder.snapshots.glob("*_iter_*") if x not in ours]
 
-    def _verify(self, iteration: int, summary: NetSummary) -> None:
+    def record(self, iteration: int) -> None:
+        """Note that the engine has written this iteration's weights."""
+        self._ours.add(fingerprint_file(files.snapshot_weights(self.state(iteration))))
+        self._iterations.add(iteration)
+        open_ledger(self._folder, self._ours)
+
+    def take(self, state: Path) -> None:
+        """Copy in a snapshot from elsewhere, to go on from."""
+        iteration = files.view_state(state).iteration
+        copy_snapshot(state, self.state(iteration))
+        self.record(iteration)
+
+    def deliver(self, iteration: int) -> None:
+        """Copy a snapshot to the solver's own prefix, or beside it if another's lies there."""
+        own = self._spec.own_snapshot_prefix
+        if own is None:
+            return
+        for suffix in chain(["", "_vtl"], (f"_vtl{number}" for number in count(2))):
+            target = files.snapshot_path(Path(f"{own}{suffix}"), iteration)
+            weights = files.snapshot_weights(target)
+            if _entry(weights) in self._ours if weights.exists() else not target.exists():
+                break
+        if suffix:
+            say(f"{own}_iter_{iteration} is another run's snapshot, so ours is {target}")
+        copy_snapshot(self.state(iteration), target)
+        self._ours.add(_entry(weights))
+        open_ledger(self._folder, self._ours)
+
+    def last_good(self, summary: NetSummary) -> int:
+        """The latest iteration whose snapshot is whole, or 0."""
+        for iteration in reversed(files.snapshot_iterations(self.prefix)):
+            if iteration <= self._spec.solver.message.max_iter:
+                try:
+                    self.verify(iteration, summary)
+                    return iteration
+                except (VtlError, FileNotFoundError) as error:
+                    say(f"Passing over the snapshot of iteration {iteration}: {error}")
+                    self._iterations.discard(iteration)
+        return 0
+
+    def verify(self, iteration: int, summary: NetSummary) -> None:
+        """Raise unless the snapshot is ours, whole, and of this net."""
         path = self.state(iteration)
         weights_path = files.snapshot_weights(path)
         state, weights = files.view_state(path), files.view_weights(weights_path)
-        stored = files.shapes_of(weights)
-        if not all(
-            files.fits(stored.get(name, ()), x) for name, x in summary.shapes.parameters.items()
-        ):
-            raise VtlError(f"{weights_path}: cut off")
+        if lacking := layer_lacking(weights_path, summary):
+            raise VtlError(f"{weights_path} lacks this net's layer '{lacking}'")
+        if iteration not in self._iterations:
+            raise VtlError(f"this run did not write {path}; --snapshot resumes from any")
         if state.iteration != iteration or not is_finite({**weights, "": state.history}):
-            raise VtlError(f"{path}: damaged")
+            raise VtlError(f"{path} is damaged, or comes from a run that had diverged")
         if state.weights_path != str(weights_path):  # the run has been moved
             files.write_state(path, replace(state, weights_path=str(weights_path)))
-
-    def _remove(self, iteration: int) -> None:
-        if self._ours:
-            self.state(iteration).unlink()
-            files.snapshot_weights(self.state(iteration)).unlink(missing_ok=True)
 
     def _milestones(self) -> dict[int, int]:
         """The epoch of Table III that each of these iterations stands for."""
@@ -89,11 +169,14 @@ class Snapshots:
         return {round(x * share) * settings.snapshot: x for x in paper.earlier_epochs(experiment)}
 
     def tidy(self, keep: int = KEPT) -> None:
-        """Keep the weights that Table III scores, and delete all but the last snapshots."""
-        iterations = self.iterations()
+        """Keep the weights that Table III scores, and delete all but our last snapshots."""
+        iterations = sorted(x for x in self._iterations if x <= self.latest())
         for iteration, epoch in self._milestones().items():
-            kept = self._spec.folder.weights_after(epoch)
+            kept = self._folder.weights_after(epoch)
             if iteration in iterations and not kept.exists():
                 copy_file(files.snapshot_weights(self.state(iteration)), kept)
         for iteration in iterations[:-keep]:
-            self._remove(iteration)
+            self._iterations.remove(iteration)
+            if self._is_ours(iteration):
+                self.state(iteration).unlink(missing_ok=True)
+                files.snapshot_weights(self.state(iteration)).unlink()

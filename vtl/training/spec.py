@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 from vtl import workspace
 from vtl.data_prep.mix import mixed_manifest
 from vtl.files import fingerprint_file
+from vtl.formats import caffe_pb2 as pb
 from vtl.formats.manifest import Manifest, find_manifest
 from vtl.formats.prototxt import Layer, NetFile, SolverFile
+from vtl.formats.run import fingerprint_weights
 from vtl.formats.text import settings_fingerprint
 from vtl.workspace import DatasetFolder, ModelFolder
 from vtl.zoo.experiment import Experiment
@@ -19,7 +21,8 @@ from vtl.zoo.experiment import Experiment
 class RunOptions:
     """What a user may ask of a run, beyond its prototxt."""
 
-    weights: Path | None = None
+    weights: tuple[Path, ...] = ()
+    snapshot: Path | None = None
     reinit: tuple[str, ...] = ()
     precision: str = "fp32"
     seed: int | None = None
@@ -44,10 +47,11 @@ class RunSpec:
     net: NetFile
     options: RunOptions
     experiment: Experiment | None
+    test_layers: list[Layer]
     data_layer: Layer
     test_layer: Layer | None
     mixture: Mixture | None
-    starting_weights: Path | None
+    starting_weights: tuple[Path, ...]  # applied in turn
     pretraining: Experiment | None  # the experiment that makes the starting weights
     backbone: str | None  # the published model that this net is built on
 
@@ -64,13 +68,20 @@ class RunSpec:
         return main if self.seed == own_seed else main.seed(self.seed)
 
     @property
-    def snapshot_prefix(self) -> Path:
-        """The solver's own prefix if it has one, else one in the model's folder."""
+    def own_snapshot_prefix(self) -> Path | None:
+        """Where the solver asks for snapshots, if that is not in the model's folder."""
         own = self.solver.message.snapshot_prefix
-        if own and Path(own) != workspace.snapshot_prefix(self.name):
-            seed = "" if self.folder == workspace.model(self.name) else f"_seed{self.seed}"
-            return Path(own + seed) / self.name if own.endswith("/") else Path(own + seed)
-        return self.folder.snapshots / self.name
+        if not own or Path(own).parent.resolve() == workspace.model(self.name).snapshots.resolve():
+            return None
+        is_folder = own.endswith("/") or Path(own).is_dir()
+        prefix = str(Path(own, self.solver.path.stem)) if is_folder else own
+        is_first_seed = self.folder == workspace.model(self.name)
+        return Path(prefix if is_first_seed else f"{prefix}_seed{self.seed}")
+
+    @property
+    def train_layers(self) -> list[Layer]:
+        """The layers that train."""
+        return self.net.in_phase(pb.TRAIN, self.solver.message.train_state)
 
     @property
     def source(self) -> Path:
@@ -132,7 +143,8 @@ class RunSpec:
         mean = Path(self.data_layer.message.transform_param.mean_file)
         if mean.is_file() and not (self.manifest and mean == self.data.mean):
             inputs["mean"] = fingerprint_file(mean)
-        start = self.starting_weights
-        if start is None or start.is_file():
-            inputs["starting weights"] = start and fingerprint_file(start)
+        if all(path.is_file() for path in self.starting_weights):
+            inputs["starting weights"] = fingerprint_weights(self.starting_weights)
+        if self.options.snapshot:
+            inputs["snapshot"] = fingerprint_file(self.options.snapshot)
         return inputs

@@ -1,7 +1,6 @@
 """Starting weights. Caffe leaves a layer random without a word; here each is accounted for."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from vtl.engines.interface import Shape
 from vtl.errors import VtlError
@@ -13,15 +12,19 @@ from vtl.zoo import published
 
 
 def read_start(spec: RunSpec) -> Weights:
-    """Read the starting weights, downloading a published backbone if need be."""
-    start = spec.starting_weights
-    if start is None:
-        return {}
+    """Read each file of starting weights in turn, so that a later one's layers win."""
     if spec.backbone and not spec.options.weights:
         published.published_weights(spec.backbone)
-    if start.suffix == ".safetensors" and start.is_file():
-        return published.convert(spec.backbone or "", start)
-    return view_weights(start)
+    merged: Weights = {}
+    for path in spec.starting_weights:
+        is_published = path.suffix == ".safetensors" and path.is_file()
+        weights = (
+            published.convert(spec.backbone or "", path) if is_published else view_weights(path)
+        )
+        if not weights.keys() & {layer.message.name for layer in spec.train_layers}:
+            raise VtlError(f"{path}: none of its layers would be used by {spec.net.path}")
+        merged |= weights
+    return merged
 
 
 def _is_frozen_at_random(layer: pb.LayerParameter) -> bool:
@@ -39,11 +42,11 @@ def layers_to_copy(
     spec: RunSpec, summary: NetSummary, source: Mapping[str, Sequence[Shape]]
 ) -> list[str]:
     """Every layer but the new classifier and those of --reinit, or an error that names it."""
-    wanted, start = summary.shapes.parameters, spec.starting_weights or Path()
+    wanted, start = summary.shapes.parameters, " or ".join(map(str, spec.starting_weights))
     if unknown := [name for name in spec.options.reinit if name not in wanted]:
         raise VtlError(f"{spec.net.path}: --reinit {unknown[0]}: no layer of that name has weights")
     copied = []
-    for layer in spec.net.in_phase(pb.TRAIN, spec.solver.message.train_state):
+    for layer in spec.train_layers:
         name = layer.message.name
         if name not in wanted:
             continue

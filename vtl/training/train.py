@@ -1,51 +1,67 @@
-"""Carrying out a step of a plan: train or resume, and package the model."""
+"""Carrying out a step of a plan: train or resume, evaluate, and publish the model."""
 
 import math
+import tempfile
 import time
 from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
 
 from vtl.console import say
 from vtl.data_prep.mix import mix
 from vtl.engines.choice import EngineChoice
 from vtl.engines.interface import Engine, Training
-from vtl.errors import Interrupted
-from vtl.files import locked
+from vtl.errors import Interrupted, VtlError
+from vtl.files import copy_file, locked, write_bytes
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.arrays import write_array
 from vtl.formats.manifest import find_manifest
 from vtl.formats.run import Run, find_run, write_run
-from vtl.formats.weights import Weights, snapshot_weights, view_weights, write_weights
+from vtl.formats.weights import Weights, snapshot_weights, view_state, write_weights
 from vtl.system import require_disk
 from vtl.training import checks, frozen_features, monitor, plan, publish, starting_weights
 from vtl.training.checks import NetSummary
-from vtl.training.models import find_model
-from vtl.training.snapshots import KEPT, Snapshots, copy_file, is_finite
+from vtl.training.evaluation import current_metrics
+from vtl.training.snapshots import (
+    KEPT,
+    Snapshots,
+    copy_snapshot,
+    layer_lacking,
+    open_ledger,
+    written_by_us,
+)
 from vtl.training.spec import RunSpec
 from vtl.workspace import ModelFolder
 
 
-def train(step: plan.Step, choice: EngineChoice, deviations: Sequence[str] = ()) -> Run:
-    """Train or resume a step of a plan, unless it is done, and return its record."""
-    spec = step.spec
-    with locked(spec.folder.path):
+def train(
+    step: plan.Step,
+    choice: EngineChoice,
+    deviations: Sequence[str] = (),
+    test_deviations: Sequence[str] = (),
+) -> dict[str, Any] | None:
+    """Do what is left of a step, and return the metrics if there is a test split.
+
+    A finished model stays in place, and goes on working, until its successor is whole.
+    """
+    spec, model = step.spec, step.spec.folder
+    with locked(model.path):
+        publish.finish_publishing(model)
         # Another process may have done the work while this one waited.
-        state = "done" if step.state == "done" else plan.status(spec).state
-        if state != "done":
-            summary = step.summary or checks.check_run(spec, choice.engine)
-            _train(spec, summary, choice, state == "resume", deviations)
-        return find_model(spec.folder.path)[1]
-
-
-def _set_aside(folder: ModelFolder) -> None:
-    """Move a replaced run to previous/. Its record goes last, so a kill leaves it 'changed'."""
-    old = [x for x in folder.path.glob("*") if x not in (folder.previous, folder.seeds)]
-    if old:
-        stamp = time.strftime("%Y%m%d-%H%M%S")
-        kept = folder.previous / f"{stamp}-{len(list(folder.previous.glob('*'))) + 1}"
-        kept.mkdir(parents=True)
-        for path in sorted(old, key=lambda path: path == folder.run):
-            path.rename(kept / path.name)
+        now = step if step.state == "done" else plan.status(spec)
+        if now.state == "done":
+            return current_metrics(model, choice.engine, test_deviations)
+        summary = step.summary or checks.check_run(spec, choice.engine)
+        published = find_run(model)
+        is_successor = (published and published.done) or now.resume_from == model.unfinished
+        folder = model.unfinished if is_successor else model
+        _train(spec, summary, choice, folder, now.resume_from, deviations)
+        try:
+            return current_metrics(folder, choice.engine, test_deviations)
+        finally:
+            if is_successor:
+                publish.publish(model)
 
 
 def _own_version() -> str:
@@ -56,113 +72,154 @@ def _own_version() -> str:
 
 
 def _new_run(spec: RunSpec, summary: NetSummary, choice: EngineChoice) -> Run:
-    iterations = spec.solver.message.max_iter
+    iterations, manifest = spec.solver.message.max_iter, spec.manifest
     tested = find_manifest(spec.test_data) if spec.test_data else None
     return Run(
         name=spec.name,
         inputs=spec.inputs(),
         engine=choice.engine.name,
         device=choice.device,
-        versions={"vtl": _own_version()},
+        versions={"vtl": _own_version(), **choice.engine.versions()},
         started=time.time(),
         iterations=iterations,
         epochs=iterations * spec.batch / summary.records,
-        start_path=str(spec.starting_weights) if spec.starting_weights else None,
+        start_path=",".join(map(str, spec.starting_weights)) or None,
         train_data=str(spec.source),
         test_data=str(spec.test_data.path) if spec.test_data else None,
-        background=spec.manifest is not None and spec.manifest.kind != "images",
-        pixel_scale=(spec.test_layer or spec.data_layer).message.transform_param.scale,
+        background=manifest is not None and summary.units > len(manifest.classes),
+        pixel_scale=summary.transform.scale,
         keyframes=tested.settings["keyframes"] if tested else "shots",
         jpeg=bool(tested and tested.settings["jpeg"]),
+        cannot_score=summary.cannot_score,
     )
 
 
-def _open_run(spec: RunSpec, summary: NetSummary, choice: EngineChoice, resume: bool) -> Run:
-    folder = spec.folder
-    run = find_run(folder) if resume else None
-    if run is None:
-        values = sum(math.prod(x) for blobs in summary.shapes.parameters.values() for x in blobs)
-        # Weights and momentum for each snapshot kept and the one being written, and the start.
-        require_disk(folder.path, 4 * values * (2 * (KEPT + 1) + 1))
-        run = _new_run(spec, summary, choice)
-        _set_aside(folder)
-        publish.package(spec, summary)
-    run.engine, run.device, run.done = choice.engine.name, choice.device, False
-    run.versions |= choice.engine.versions()
-    write_run(folder, run)
-    spec.snapshot_prefix.parent.mkdir(parents=True, exist_ok=True)
-    for place in (folder.path, folder.snapshots):
-        for leftover in place.glob(".*.partial"):
-            leftover.unlink()
-    return run
+def _clear(spec: RunSpec, summary: NetSummary, folder: ModelFolder) -> None:
+    """Make room for a new run. Whatever the folder held is kept under previous/."""
+    values = sum(math.prod(x) for blobs in summary.shapes.parameters.values() for x in blobs)
+    # Weights and momentum for each snapshot kept and the one being written, and the start.
+    require_disk(folder.path, 4 * values * (2 * (KEPT + 1) + 1))
+    ledger = written_by_us(spec.folder) | written_by_us(folder)
+    held = [x for x in folder.path.glob("*") if x not in (folder.previous, folder.seeds)]
+    publish.set_aside(held, spec.folder)
+    open_ledger(folder, ledger)
 
 
-def _training(spec: RunSpec, summary: NetSummary, engine: Engine, copied: Weights) -> Training:
+def _inherit(spec: RunSpec, summary: NetSummary, model: ModelFolder, folder: ModelFolder) -> None:
+    """Give a successor what it needs to go on from a finished model."""
+    theirs = Snapshots(spec, model)
+    if iteration := theirs.last_good(summary):
+        Snapshots(spec, folder).take(theirs.state(iteration))
+        logs = filter(Path.exists, (model.earlier_log, model.log))
+        write_bytes(folder.earlier_log, b"".join(log.read_bytes() for log in logs))
+        kept = [model.first_kernels]
+        if iteration == spec.solver.message.max_iter:  # else these epochs now fall elsewhere
+            kept += model.earlier_weights().values()
+        for path in filter(Path.exists, kept):
+            copy_file(path, folder.path / path.name)
+
+
+def _start_from_snapshot(
+    spec: RunSpec, summary: NetSummary, folder: ModelFolder, state: Path
+) -> None:
+    iteration = view_state(state).iteration
+    if iteration >= spec.solver.message.max_iter:
+        problem = f"leaves nothing to do, as {state} is at iteration {iteration:,}; raise it"
+        raise spec.solver.error("max_iter", problem)
+    folder.path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=folder.path.parent) as scratch:
+        # The snapshot may lie in the very folder that is about to be cleared.
+        copy_snapshot(state, copy := Path(scratch, "given.solverstate"))
+        if lacking := layer_lacking(snapshot_weights(copy), summary):
+            raise VtlError(f"{state} is not a snapshot of this net: it lacks the layer '{lacking}'")
+        _clear(spec, summary, folder)
+        Snapshots(spec, folder).take(copy)
+
+
+def _training(
+    spec: RunSpec, summary: NetSummary, engine: Engine, folder: ModelFolder, copied: Weights
+) -> Training:
     settings = pb.SolverParameter()
     settings.CopyFrom(spec.solver.message)
-    settings.snapshot_prefix, settings.snapshot_after_train = str(spec.snapshot_prefix), True
-    settings.random_seed = spec.seed
+    settings.snapshot_prefix = str(folder.snapshots / spec.name)
+    settings.snapshot_after_train, settings.random_seed = True, spec.seed
     training = Training(
         settings, spec.net, precision=spec.options.precision, compile=spec.options.compile
     )
     if copied:
-        training.weights = spec.folder.snapshots / "start.caffemodel"
+        training.weights = folder.snapshots / "start.caffemodel"
         write_weights(training.weights, copied)
-        write_array(spec.folder.first_kernels, next(iter(copied.values()))[0])  # for the report
+        write_array(folder.first_kernels, next(iter(copied.values()))[0])  # for the report
         training.features = frozen_features.for_training(
             spec, summary, engine, training.weights, set(copied)
         )
     return training
 
 
-def _finish(spec: RunSpec, run: Run, snapshots: Snapshots) -> None:
-    reached = max(snapshots.iterations(), default=0)
-    if reached < run.iterations:  # Caffe exits with 0 when stopped, too
-        snapshots.tidy()
-        command = (
-            "the same command without --restart" if spec.options.restart else "the same command"
-        )
-        raise Interrupted(f"{spec.name} stopped at iteration {reached:,}; {command} resumes it")
-    final = snapshot_weights(snapshots.state(reached))
-    if not is_finite(view_weights(final)):
-        raise monitor.diverged(spec, "the weights are not numbers")
-    copy_file(final, spec.folder.weights)
-    snapshots.tidy(keep=1)
-    run.done = True
-    write_run(spec.folder, run)
-
-
 def _train(
     spec: RunSpec,
     summary: NetSummary,
     choice: EngineChoice,
-    resume: bool,
+    folder: ModelFolder,
+    resume_from: ModelFolder | None,
     deviations: Sequence[str],
 ) -> None:
     if spec.mixture and spec.mixed_from:
         mix(*spec.mixture)
-    copied = starting_weights.copied_weights(
-        spec, summary
-    )  # first, as they may be the old run's own
-    run = _open_run(spec, summary, choice, resume)
+    # These come first, as the files that they read may be the old run's own.
+    copied = {} if spec.options.snapshot else starting_weights.copied_weights(spec, summary)
+    run = _new_run(spec, summary, choice)
     run.deviations = list(deviations)
-    training = _training(spec, summary, choice.engine, copied)
-    del copied
-    snapshots = Snapshots(spec, run.started)
-    if first := snapshots.last_good(summary) or 0:
-        say(f"Resuming {spec.name} at iteration {first:,}")
-        training.snapshot = snapshots.state(first)
+    if published := find_run(
+        spec.folder
+    ):  # this order tells the two apart, whatever the clock says
+        run.started = max(run.started, published.started + 0.001)
+    if resume_from and (earlier := find_run(resume_from)):
+        run.inputs, run.seconds = earlier.inputs | run.inputs, earlier.seconds
+        run.versions = earlier.versions | run.versions
+        if resume_from != folder:
+            _clear(spec, summary, folder)
+            _inherit(spec, summary, resume_from, folder)
+    elif spec.options.snapshot:
+        _start_from_snapshot(spec, summary, folder, spec.options.snapshot)
+    else:
+        _clear(spec, summary, folder)
+    snapshots = Snapshots(spec, folder)
+    first = snapshots.last_good(summary)
+    if not first and spec.options.snapshot:
+        _start_from_snapshot(spec, summary, folder, spec.options.snapshot)
+        snapshots = Snapshots(spec, folder)
+        if not (first := snapshots.last_good(summary)):
+            raise VtlError(f"{spec.options.snapshot}: training cannot go on from this snapshot")
+    publish.set_aside(snapshots.strangers(), spec.folder)
+    for leftover in [*folder.path.glob(".*.partial"), *folder.snapshots.glob(".*.partial")]:
+        leftover.unlink()
+    publish.package(spec, summary, folder)
+    write_run(folder, run)
     if first < run.iterations:
+        training = _training(spec, summary, choice.engine, folder, copied)
+        del copied
+        if first:
+            say(f"Resuming {spec.name} at iteration {first:,}")
+            training.snapshot = snapshots.state(first)
         began = time.monotonic()
         with (
             monitor.stop_requests() as training.stop,
-            monitor.watching(spec, snapshots, first) as training.log,
+            monitor.watching(spec, folder.log, snapshots, first) as training.log,
         ):
             choice.engine.train(training)
         run.seconds += time.monotonic() - began
-        write_run(spec.folder, run)
-    if training.weights:
-        training.weights.unlink()
-    _finish(spec, run, snapshots)
-    if training.stop.is_set():
-        raise Interrupted(f"{spec.name} is trained; the same command goes on from there")
+        write_run(folder, run)
+        if training.weights:
+            training.weights.unlink()
+        if training.stop.is_set() or snapshots.latest() < run.iterations:
+            again = (
+                "the same command without --restart" if spec.options.restart else "the same command"
+            )
+            raise Interrupted(
+                f"{spec.name} stopped at iteration {snapshots.latest():,}; {again} resumes it"
+            )
+    copy_file(snapshot_weights(snapshots.state(run.iterations)), folder.weights)
+    snapshots.tidy(keep=1)
+    run.done = True
+    write_run(folder, run)

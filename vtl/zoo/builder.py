@@ -98,6 +98,8 @@ class Builder:
         )
         if bias is None:
             settings.bias_term = False
+        if groups == self.channels > 1:  # Caffe's cuDNN layer needs handles for every group
+            settings.MergeFrom(pb.ConvolutionParameter(engine="CAFFE"))
         weights = kernels * self.channels // groups * size * size
         self.channels, self.side = kernels, (self.side + 2 * pad - size) // stride + 1
         self.parameters += weights + (0 if bias is None else kernels)

@@ -5,10 +5,13 @@ from pathlib import Path
 from vtl import workspace
 from vtl.errors import VtlError
 from vtl.files import read_json, write_json, write_text
-from vtl.formats.deploy import deploy_text
+from vtl.formats import caffe_pb2 as pb
 from vtl.formats.prototxt import parse_net
 from vtl.formats.text import read_prototxt, stamped, written_by
+from vtl.formats.transform import Transform
+from vtl.zoo.deploy import deploy_text
 from vtl.zoo.experiment import Experiment
+from vtl.zoo.head import find_head
 from vtl.zoo.nets import train_val
 from vtl.zoo.recipe import Length, Recipe, recipe_for
 from vtl.zoo.solvers import solver_text
@@ -19,11 +22,11 @@ def render(recipe: Recipe, command: str) -> dict[Path, str]:
     files, data = workspace.prototxt(recipe.name), recipe.data_size
     notes = "".join(f"# {note}\n" for note in recipe.notes)
     net = f'{notes}name: "{recipe.name}"\n{train_val(recipe).text()}'
-    side, video_units = (
-        recipe.crop or recipe.size,
-        data.scored_units if data.image_classes else None,
-    )
-    deploy = deploy_text(parse_net(net, files.train_val), (3, side, side), video_units)
+    parsed = parse_net(net, files.train_val)
+    train, test = parsed.in_phase(pb.TRAIN), parsed.in_phase(pb.TEST)
+    transform = Transform.of(test[0].message.transform_param, (3, recipe.size, recipe.size))
+    video_units = data.scored_units if data.image_classes else None
+    deploy = deploy_text(recipe.name, test, find_head(train, test), transform, video_units)
     hint = "# Unless you edit this file, scoring follows train_val.prototxt by itself.\n"
     solver = notes + solver_text(recipe)
     texts = {files.train_val: net, files.deploy: hint + deploy, files.solver: solver}

@@ -15,13 +15,17 @@ from google.protobuf import text_format
 from vtl.engines.caffe.failure import explain
 from vtl.engines.caffe.install import Caffe
 from vtl.engines.caffe.pycaffe import Pycaffe
-from vtl.engines.interface import Scorer, Shapes, Training, weights_for
+from vtl.engines.interface import Scorer, Shapes, Training, WeightsSource, weights_for
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.deploy import SCORES
 from vtl.formats.prototxt import NetFile, SolverFile
-from vtl.formats.weights import Floats
+from vtl.formats.weights import Floats, fits
 from vtl.system import die_with_parent, relay
+
+# Caffe prints this, -log of the smallest float, for a softmax loss that is NaN, and also for one
+# that is merely very large. Only its weights tell the two apart.
+_SATURATED_LOSS = re.compile(r"Train net output #\d+: \S+ = 87\.336\d* \(\*")
 
 
 class CaffeEngine:
@@ -42,7 +46,7 @@ class CaffeEngine:
         """Refuse a net that Caffe cannot parse."""
         if net.unknown_field:  # only Caffe can tell a typo from a field that our schema lacks
             with Pycaffe(self.caffe, net) as worker:
-                if "syntax" in (reply := worker.ask("check")[0]):
+                if "syntax" in (reply := worker.ask_about_net("check")):
                     line, cause = re.split(r":\d+ : (?:'.*': )?", reply["syntax"], maxsplit=1)
                     raise VtlError(f"{net.path}:{line}: {cause}")
 
@@ -54,21 +58,21 @@ class CaffeEngine:
     def shapes(self, net: NetFile) -> Shapes:
         """Build the net in pycaffe and read its shapes."""
         with self._unfilled(net) as worker:
-            reply, _ = worker.ask("build", training=True, gpu=False)
+            reply = worker.ask_about_net("build", training=True, gpu=False)
         return Shapes(
             {name: [tuple(x) for x in blobs] for name, blobs in reply["parameters"].items()},
             {name: tuple(shape) for name, shape in reply["blobs"].items()},
         )
 
     @contextmanager
-    def scorer(self, net: NetFile, weights: Path, blob: str = SCORES) -> Iterator[Scorer]:
+    def scorer(self, net: NetFile, weights: WeightsSource, blob: str = SCORES) -> Iterator[Scorer]:
         """Keep a pycaffe process with the weights loaded, and score batches in it."""
         with self._unfilled(net) as worker:
-            built, _ = worker.ask("build", training=False, gpu=bool(self.gpu))
-            weights_for(net, built["parameters"], weights, blob)
-            link = worker.folder / "weights.caffemodel"  # Python 2 takes only ASCII paths
-            link.symlink_to(weights.absolute())
-            worker.ask("load", weights=str(link))
+            built = worker.ask_about_net("build", training=False, gpu=bool(self.gpu))
+            for name, blobs in weights_for(net, built["parameters"], weights, blob).items():
+                if fits([x.shape for x in blobs], built["parameters"].get(name, ())):
+                    for index, array in enumerate(blobs):
+                        worker.ask("set", array.tobytes(), layer=name, index=index)
 
             def score(batch: Floats) -> Floats:
                 _, values = worker.ask("score", batch.tobytes(), shape=batch.shape, blob=blob)
@@ -102,10 +106,14 @@ class CaffeEngine:
             preexec_fn=die_with_parent,
         ) as process:
             relay(training.stop, process, signal.SIGINT)
+            saturated, next_look = 0, 2
             try:
                 for line in process.stdout or ():
                     recent.append(line)
                     training.log(line)
+                    if _SATURATED_LOSS.search(line) and (saturated := saturated + 1) == next_look:
+                        process.send_signal(signal.SIGHUP)  # it answers with a snapshot
+                        next_look *= 4
             except BaseException:
                 process.kill()
                 raise

@@ -7,10 +7,15 @@ from vtl.errors import VtlError
 from vtl.formats.prototxt import NetFile
 
 
+def fatal_message(lines: Iterable[str]) -> str | None:
+    """What Caffe said when it aborted."""
+    return next((line.partition("] ")[2] for line in lines if re.match(r"F\d{4} ", line)), None)
+
+
 def explain(log: Iterable[str], status: int, net: NetFile) -> VtlError:
     """Find the cause in the last lines of a log, and the layer that it concerns."""
     lines = [line.strip() for line in log if line.strip()]
-    fatal = next((line.partition("] ")[2] for line in lines if re.match(r"F\d{4} ", line)), None)
+    fatal = fatal_message(lines)
     if fatal is None:
         if status == -9:
             return VtlError(f"{net.path}: Caffe was killed, most likely for want of memory")

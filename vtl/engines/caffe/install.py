@@ -7,6 +7,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from vtl.engines.caffe.failure import fatal_message
 from vtl.errors import VtlError
 
 _PROBE_SECONDS = 10
@@ -33,17 +34,32 @@ class Caffe:
         extra = {"PYTHONPATH": str(self.pycaffe)} if self.pycaffe else {}
         return {**os.environ, "GLOG_logtostderr": "1", "GLOG_minloglevel": "0", **extra}
 
-    def drives_gpu(self) -> bool:
-        """A Caffe older than the GPU fails for want of a kernel, or hangs compiling one."""
+    def problem(self, on_gpu: bool) -> str | None:
+        """Try a real convolution, and say why it failed if it did.
+
+        A Caffe older than the GPU lacks a kernel or hangs compiling one, and one built with cuDNN
+        aborts without a GPU, even in CPU mode.
+        """
+        seconds = _PROBE_SECONDS if on_gpu else 6 * _PROBE_SECONDS
         with tempfile.TemporaryDirectory() as folder:
             net = Path(folder, "probe.prototxt")
             net.write_text(_PROBE_NET)
-            probe = [self.program, "time", "-model", net, "-iterations", "1", "-gpu", "0"]
+            command = [str(self.program), "time", "-model", str(net), "-iterations", "1"]
             try:
-                subprocess.run(probe, capture_output=True, timeout=_PROBE_SECONDS, check=True)  # type: ignore[arg-type]
-            except (OSError, subprocess.SubprocessError):
-                return False
-        return True
+                done = subprocess.run(
+                    [*command, "-gpu", "0"] if on_gpu else command,
+                    capture_output=True,
+                    errors="replace",
+                    env=self.environment(),
+                    timeout=seconds,
+                )
+            except subprocess.TimeoutExpired:
+                return f"no answer in {seconds:g} s"
+            except OSError as error:
+                return str(error.strerror)
+        if done.returncode == 0:
+            return None
+        return fatal_message(done.stderr.splitlines()) or f"exit status {done.returncode}"
 
 
 def _system_python() -> str:

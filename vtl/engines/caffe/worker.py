@@ -31,12 +31,13 @@ def shapes(net):
     }
 
 
-def read_exactly(source, count):
-    """Read `count` bytes, or exit if the other end has gone."""
+def read_array(source, shape):
+    """Read an array of float32, or exit if the other end has gone."""
+    count = 4 * int(numpy.prod(shape))
     content = source.read(count)
     if len(content) != count:
         sys.exit(0)
-    return content
+    return numpy.frombuffer(content, numpy.float32).reshape(shape)
 
 
 def main():
@@ -55,15 +56,17 @@ def main():
                 caffe.set_mode_gpu()
             net = caffe.Net(str(request["net"]), caffe.TRAIN if request["training"] else caffe.TEST)
             reply = shapes(net)
-        elif request["do"] == "load":
-            net.copy_from(str(request["weights"]))
+        elif request["do"] == "set":
+            name = request["layer"]
+            blobs = net.params[name if isinstance(name, str) else name.encode("utf-8")]
+            target = blobs[request["index"]].data
+            target[...] = read_array(requests, target.shape)
             reply = {}
         elif request["do"] == "score":
             shape = request["shape"]
-            batch = read_exactly(requests, 4 * int(numpy.prod(shape)))
             entry = net.blobs[net.inputs[0]]
             entry.reshape(*shape)
-            entry.data[...] = numpy.frombuffer(batch, numpy.float32).reshape(shape)
+            entry.data[...] = read_array(requests, shape)
             net.forward()
             payload = net.blobs[request["blob"]].data.tobytes()
             reply = {"bytes": len(payload)}

@@ -6,11 +6,10 @@ import signal
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 import torch
 
-from vtl.engines.interface import Scorer, Shapes, Training, weights_for
+from vtl.engines.interface import Scorer, Shapes, Training, WeightsSource, weights_for
 from vtl.engines.torch.distributed import ProcessGroup
 from vtl.engines.torch.layers.registry import LAYERS
 from vtl.engines.torch.net import SOURCES, Net
@@ -29,7 +28,7 @@ TF32 = True
 _NOT_HERE = "is not supported by the torch engine. Use --engine caffe to run it."
 
 
-def load_net(net: NetFile, weights: Path, blob: str, device: torch.device) -> Net:
+def load_net(net: NetFile, weights: WeightsSource, blob: str, device: torch.device) -> Net:
     """Build a deploy net as far as `blob`, with its weights."""
     parameters = Parameters(device)
     layers = leading_to(net.in_phase(pb.TEST), [blob])
@@ -71,6 +70,16 @@ class TorchEngine:
             # Gloo's threads end only once nothing refers to the group, and abort if Python exits.
             gc.collect()
             torch.distributed.destroy_process_group()
+
+    @property
+    def gpu_problem(self) -> str | None:
+        """Why this engine is not on a GPU, and the fix."""
+        return None if self.gpu else "Install a CUDA build of PyTorch that suits it and its driver."
+
+    def check_precision(self, precision: str) -> None:
+        """Refuse bf16 on a processor without it, where it is far slower than fp32."""
+        if precision == "bf16" and not (self.gpu or torch.cpu._is_avx512_bf16_supported()):
+            raise VtlError("this processor has no bf16 instructions; use --precision fp32")
 
     def versions(self) -> dict[str, str]:
         """Return PyTorch's version."""
@@ -130,7 +139,7 @@ class TorchEngine:
             raise
 
     @contextmanager
-    def scorer(self, net: NetFile, weights: Path, blob: str = SCORES) -> Iterator[Scorer]:
+    def scorer(self, net: NetFile, weights: WeightsSource, blob: str = SCORES) -> Iterator[Scorer]:
         """Yield a function from a batch of inputs to the rows of `blob`."""
         module, (entry,) = load_net(net, weights, blob, self.device), net.input_shapes()
 

@@ -2,13 +2,13 @@
 
 import logging
 import warnings
-from pathlib import Path
 
 import onnx
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from vtl.engines.interface import WeightsSource
 from vtl.engines.torch.engine import load_net
 from vtl.formats.prototxt import NetFile
 from vtl.formats.transform import Transform
@@ -16,7 +16,7 @@ from vtl.formats.transform import Transform
 
 class _Recogniser(nn.Module):
     def __init__(
-        self, net: NetFile, weights: Path, blob: str, transform: Transform, classes: int
+        self, net: NetFile, weights: WeightsSource, blob: str, transform: Transform, classes: int
     ) -> None:
         super().__init__()
         self.net = load_net(net, weights, blob, torch.device("cpu"))
@@ -35,7 +35,7 @@ class _Recogniser(nn.Module):
 
 
 def to_onnx(
-    net: NetFile, weights: Path, blob: str, transform: Transform, classes: int
+    net: NetFile, weights: WeightsSource, blob: str, transform: Transform, classes: int
 ) -> onnx.ModelProto:
     """From `frames` (count x height x width x RGB bytes) to `frame_scores` and their mean."""
     module = _Recogniser(net, weights, blob, transform, classes).eval()

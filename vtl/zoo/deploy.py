@@ -1,0 +1,49 @@
+"""Deriving the deploy net, which goes from pixels to scores, from a training net."""
+
+from collections.abc import Sequence
+
+from vtl.formats import caffe_pb2 as pb
+from vtl.formats.deploy import SCORES, input_layer, leading_to, text_for_scoring
+from vtl.formats.prototxt import Layer, render_layer
+from vtl.formats.transform import Transform
+from vtl.zoo.head import Head, UnclearHead, inputs_of
+
+
+def _final_layers(head: Head, video_units: int | None) -> list[str]:
+    parts, scores = [], head.blob
+    if video_units is not None:
+        cut = pb.LayerParameter(name="video_units", type="Slice", bottom=[scores])
+        cut.top.extend(["video_units", "image_units"])
+        cut.slice_param.slice_point.append(video_units)
+        drop = pb.LayerParameter(name="drop_image_units", type="Silence", bottom=["image_units"])
+        parts += [
+            "# Image classes take no part in a frame's score.",
+            *map(render_layer, [cut, drop]),
+        ]
+        scores = "video_units"
+    final = pb.LayerParameter(name=SCORES, bottom=[scores], top=[SCORES])
+    final.type = head.activation or "Flatten"
+    if head.activation == "Softmax" and head.loss.message.softmax_param.HasField("axis"):
+        final.softmax_param.axis = head.loss.message.softmax_param.axis
+    if head.activation or scores != SCORES:
+        parts.append(render_layer(final))
+    return parts
+
+
+def deploy_text(
+    name: str, test: Sequence[Layer], head: Head, transform: Transform, video_units: int | None
+) -> str:
+    """Cut the TEST phase's layers down. `video_units` cuts a mixed net's image classes off."""
+    entry, *others = sorted(inputs_of(test, head.blob))
+    if others:
+        problem = f"its scores depend on both '{entry}' and '{others[0]}', not on pixels alone"
+        raise UnclearHead(str(head.loss.error(problem)))
+    body = [layer for layer in leading_to(test, [head.blob]) if layer.message.bottom]
+    parts = [
+        f'name: "{name}"',
+        f"# {transform.describe()}",
+        input_layer({entry: [1, *transform.input_shape]}),
+        *map(text_for_scoring, body),
+        *_final_layers(head, video_units),
+    ]
+    return "\n".join(parts) + "\n"

@@ -17,14 +17,14 @@ def run(text, training=True, **values):
     inputs = {name: torch.tensor(x, requires_grad=True) for name, x in values.items()}
     shapes = {name: x.shape for name, x in inputs.items()}
     net = Net(parse_net(text, Path("net")).layers, shapes, parameters, training)
-    parameters.initialise({})
+    parameters.initialise()
     outputs = net(inputs)[1]
     sum(x.sum() for x in outputs.values()).backward()
     gradients = {name: x.grad.tolist() for name, x in inputs.items() if x.grad is not None}
     return (
         {name: x.detach() for name, x in outputs.items()},
         gradients,
-        parameters.arrays(list(parameters.by_layer)),
+        parameters.arrays(parameters.shapes()),
     )
 
 

@@ -7,95 +7,19 @@ import numpy as np
 import pytest
 import torch
 
-from tests.support import real_caffe
-from tests.support.nets import distance, read_weights
+from tests.support import oracle, real_caffe
+from tests.support.layer_cases import ROWS, WITHOUT_GRADIENT, drawn_row, row_net
+from tests.support.nets import distance
 from vtl.engines.torch.layers.registry import LAYERS
 from vtl.engines.torch.net import Net
 from vtl.engines.torch.parameters import Parameters
+from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
-from vtl.formats.deploy import input_layer, with_input
+from vtl.formats.deploy import with_input
 from vtl.formats.prototxt import parse_net, read_net
 from vtl.zoo import generate
 from vtl.zoo.architectures import CROPS, PAPER_NETS
 from vtl.zoo.experiment import Experiment
-
-SHAPES = {
-    "x": (3, 4, 9, 8),
-    "y": (3, 4, 9, 8),
-    "z": (3, 4, 9, 8),
-    "row": (3, 4),
-    "label": (3,),
-    "flag": (3, 1),
-}
-
-# Type, bottoms, settings. A type that ends in * runs in the TEST phase.
-ROWS = [
-    ("Convolution", "x", "convolution_param { num_output: 6 kernel_size: 3 stride: 2 pad: 1 group: 2 }"),
-    ("Convolution", "x", "convolution_param { num_output: 2 kernel_h: 3 kernel_w: 2 stride_h: 2 stride_w: 1 pad_h: 1 bias_term: false }"),
-    ("Convolution", "x y", 'top: "b" convolution_param { num_output: 2 kernel_size: [2, 3] dilation: 2 }'),
-    ("InnerProduct", "x", "inner_product_param { num_output: 5 }"),
-    ("InnerProduct", "x", "inner_product_param { num_output: 5 axis: 2 transpose: true bias_term: false }"),
-    ("Pooling", "x", "pooling_param { pool: MAX kernel_size: 3 stride: 2 }"),
-    ("Pooling", "x", "pooling_param { pool: MAX kernel_size: 2 stride: 2 pad: 1 }"),
-    ("Pooling", "x", "pooling_param { pool: MAX kernel_size: 3 stride: 3 pad: 2 }"),
-    ("Pooling", "x", "pooling_param { pool: AVE kernel_size: 3 stride: 2 pad: 1 }"),
-    ("Pooling", "x", "pooling_param { pool: AVE kernel_size: 4 stride: 3 pad: 3 }"),
-    ("Pooling", "x", "pooling_param { pool: AVE kernel_h: 2 kernel_w: 3 stride: 2 }"),
-    ("Pooling", "x", "pooling_param { pool: AVE global_pooling: true }"),
-    ("Pooling", "x", "pooling_param { pool: MAX global_pooling: true }"),
-    ("ReLU", "x", ""),
-    ("ReLU", "x", "relu_param { negative_slope: 0.2 }"),
-    ("PReLU", "x", ""),
-    ("PReLU", "x", "prelu_param { channel_shared: true }"),
-    ("Sigmoid", "x", ""),
-    ("TanH", "x", ""),
-    ("Power", "x", "power_param { power: 2 scale: 0.5 shift: 1 }"),
-    ("Power", "x", "power_param { scale: -2 }"),
-    ("LRN", "x", "lrn_param { local_size: 3 alpha: 0.7 beta: 0.6 k: 2 }"),
-    ("LRN", "x", "lrn_param { local_size: 7 alpha: 1.75 beta: 0.5 k: 1e-6 }"),
-    ("LRN", "x", "lrn_param { local_size: 3 alpha: 0.7 k: 2 norm_region: WITHIN_CHANNEL }"),
-    ("Dropout*", "x", ""),
-    ("BatchNorm", "x", "batch_norm_param { moving_average_fraction: 0.9 }"),
-    ("BatchNorm", "row", ""),
-    ("BatchNorm", "x", "batch_norm_param { use_global_stats: true eps: 0.01 }"),
-    ("BatchNorm*", "x", ""),
-    ("Scale", "x", "scale_param { bias_term: true }"),
-    ("Scale", "x", "scale_param { axis: 2 num_axes: -1 }"),
-    ("Scale", "x", "scale_param { num_axes: 0 }"),
-    ("Scale", "x row", "scale_param { axis: 0 }"),
-    ("Eltwise", "x y z", "eltwise_param { coeff: [1, -2, 0.5] }"),
-    ("Eltwise", "x y z", "eltwise_param { operation: PROD }"),
-    ("Eltwise", "x y z", "eltwise_param { operation: MAX }"),
-    ("Concat", "x y", ""),
-    ("Concat", "x y", "concat_param { axis: -1 }"),
-    ("Slice", "x", 'top: "b"'),
-    ("Slice", "x", 'top: "b" top: "c" slice_param { axis: 2 slice_point: [2, 7] }'),
-    ("Split", "x", 'top: "b"'),
-    ("Tile", "x", "tile_param { axis: 2 tiles: 2 }"),
-    ("Tile", "flag", "tile_param { tiles: 3 }"),
-    ("Flatten", "x", "flatten_param { axis: 1 end_axis: 2 }"),
-    ("Reshape", "x", "reshape_param { shape { dim: [0, -1, 6] } }"),
-    ("Reshape", "x", "reshape_param { shape { dim: [2, 2] } axis: 1 num_axes: 1 }"),
-    ("Slice", "x", 'top: "b" } layer { name: "hush" type: "Silence" bottom: "b"'),
-    ("Softmax", "x", ""),
-    ("Softmax", "x", "softmax_param { axis: 2 }"),
-    ("SoftmaxWithLoss", "row label", "loss_weight: 0.3"),
-    ("SoftmaxWithLoss", "row label", "loss_param { ignore_label: 0 }"),
-    ("SoftmaxWithLoss", "row label", "loss_param { ignore_label: 0 normalize: false }"),
-    ("SoftmaxWithLoss", "row label", "loss_param { normalization: NONE }"),
-    ("SigmoidCrossEntropyLoss", "flag label", ""),
-    ("SigmoidCrossEntropyLoss", "flag label", "loss_param { ignore_label: 0 normalization: VALID }"),
-    ("EuclideanLoss", "x y", "loss_weight: 2"),
-    ("Accuracy", "row label", 'top: "b" accuracy_param { top_k: 2 }'),
-    ("Accuracy", "row label", "accuracy_param { ignore_label: 0 }"),
-]  # fmt: skip
-
-
-def row_net(kind, bottoms, settings):
-    wiring = " ".join(f'bottom: "{name}"' for name in bottoms.split())
-    inputs = input_layer({name: SHAPES[name] for name in bottoms.split()})
-    layer = f'layer {{ name: "it" type: "{kind.rstrip("*")}" {wiring} top: "a" {settings} }}'
-    return f"force_backward: true\n{inputs}\n{layer}"
 
 
 def sample(tensor):
@@ -107,14 +31,14 @@ def errors_against(theirs, net, training, draws=1):
     parameters, layers = Parameters(torch.device("cpu")), net.in_phase(pb.TRAIN)
     blobs = [top for layer in layers for top in layer.message.top]
     module = Net(layers, net.input_shapes(), parameters, training, keep=blobs)
-    if parameters.by_layer:
-        parameters.initialise(read_weights(theirs["weights"]))
+    if parameters.shapes():
+        parameters.initialise([theirs["weights"]])
     for draw in range(draws):
         recorded = {
             key.split("/", 1)[1]: x for key, x in theirs.items() if key.startswith(f"{draw}/")
         }
         inputs = {
-            x: torch.tensor(recorded[f"input/{x}"], requires_grad=x != "label")
+            x: torch.tensor(recorded[f"input/{x}"], requires_grad=x not in oracle.WHOLE_NUMBERS)
             for x in net.input_shapes()
         }
         module.zero_grad()
@@ -125,50 +49,69 @@ def errors_against(theirs, net, training, draws=1):
         if loss.requires_grad:
             loss.backward()
         ours = {f"blob/{name}": x.detach().numpy() for name, x in outputs.items()}
-        ours |= {
-            f"gradient/{name}": x.grad.numpy() for name, x in inputs.items() if x.grad is not None
-        }
-        for name, own in parameters.by_layer.items():
-            for index, blob in enumerate(own):
+        if net.message.force_backward:
+            for name in (x for x in inputs if f"gradient/{x}" in recorded):
+                gradient = inputs[name].grad
+                ours[f"gradient/{name}"] = (
+                    0 * inputs[name].detach() if gradient is None else gradient
+                ).numpy()
+        for name in parameters.shapes():
+            for index, blob in enumerate(parameters.of(name)):
                 ours[f"stored/{name}/{index}"] = sample(blob.tensor)
                 if blob.spec.lr_mult:
                     ours[f"learned/{name}/{index}"] = sample(blob.tensor.grad)
-        assert {key for key in recorded if key.startswith("gradient")} <= ours.keys()
         yield {key: distance(value, recorded[key]) for key, value in ours.items()}
+
+
+def is_accepted(row):
+    try:
+        net = parse_net(row_net(*row), Path("row"))
+        Net(net.layers, net.input_shapes(), Parameters(torch.device("cpu")), training=True)
+    except VtlError:
+        return False
+    return True
+
+
+def task_of(row, path):
+    path.write_text(row_net(*row))
+    training, backward = not row[0].endswith("*"), row[0] not in WITHOUT_GRADIENT
+    return {"do": "layer", "net": path, "training": training, "backward": backward, "draws": 2}
+
+
+def assert_matches(row, theirs):
+    """As one module, which trains and scores, and a layer at a time, as pycaffe runs it."""
+    task = task_of(row, Path("row")) | {"out": "ours"}
+    ours = oracle.layer(task)
+    assert ours.keys() == theirs.keys() - {"weights"}
+    by_layer = {key: distance(value, theirs[key]) for key, value in ours.items()}
+    for errors in (by_layer, *errors_against(theirs, read_net(Path("row")), task["training"], 2)):
+        assert all(error < 1e-4 for error in errors.values()), (row, errors)
 
 
 @pytest.fixture(scope="module")
 def recorded_rows(caffe, tmp_path_factory):
-    folder, tasks = tmp_path_factory.mktemp("rows"), []
-    for index, row in enumerate(ROWS):
-        (folder / f"{index}.prototxt").write_text(row_net(*row))
-        training, backward = not row[0].endswith("*"), row[0] != "Accuracy"
-        tasks.append(
-            {
-                "do": "layer",
-                "net": folder / f"{index}.prototxt",
-                "training": training,
-                "backward": backward,
-                "draws": 2,
-            }
-        )
+    folder = tmp_path_factory.mktemp("rows")
+    tasks = [task_of(row, folder / f"{index}.prototxt") for index, row in enumerate(ROWS)]
     return real_caffe.ask(caffe, *tasks, folder=folder)
 
 
 @pytest.mark.parametrize("index", range(len(ROWS)), ids=[row[0] for row in ROWS])
 def test_layer_matches_caffe(recorded_rows, index):
-    net = parse_net(row_net(*ROWS[index]), Path("row"))
-    for errors in errors_against(
-        recorded_rows[index], net, not ROWS[index][0].endswith("*"), draws=2
-    ):
-        assert max(errors.values()) < 1e-4, errors
+    assert_matches(ROWS[index], recorded_rows[index])
+
+
+def test_layers_of_drawn_shapes_and_settings_match_caffe(caffe):
+    rng = np.random.default_rng(0)
+    rows = list(filter(is_accepted, (drawn_row(rng) for _ in range(400))))
+    assert len(rows) > 280
+    tasks = [task_of(row, Path(f"{index}.prototxt")) for index, row in enumerate(rows)]
+    for row, theirs in zip(rows, real_caffe.ask(caffe, *tasks), strict=True):
+        assert_matches(row, theirs)
 
 
 def test_every_layer_type_has_a_row():
-    assert set(re.findall(r'type: "(\w+)"', " ".join(row_net(*row) for row in ROWS))) == {
-        *LAYERS,
-        "Input",
-    }
+    in_rows = set(re.findall(r'type: "(\w+)"', " ".join(row_net(*row) for row in ROWS)))
+    assert LAYERS.keys() - in_rows == {"HDF5Output"}  # which tests/caffe/ holds to Caffe
 
 
 @pytest.mark.parametrize(("name", "size"), PAPER_NETS)

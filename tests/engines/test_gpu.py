@@ -11,9 +11,11 @@ from torch._dynamo.utils import counters
 
 from tests.support import nets
 from vtl.engines.choice import torch_engine
-from vtl.engines.torch.feed import DatabaseFeed
+from vtl.engines.torch.data.feed import Share
+from vtl.engines.torch.data.pictures import PictureFeed
+from vtl.engines.torch.data.reader import Reader
+from vtl.engines.torch.data.sources import DatabaseSource
 from vtl.engines.torch.layers.convolution import _space_to_depth
-from vtl.engines.torch.reader import Reader
 from vtl.formats.prototxt import parse_net
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -38,7 +40,11 @@ def test_the_gpu_way_of_cropping_and_reading_equals_the_cpu_way():
     nets.write_database(side=17)
     layer = parse_net(nets.small_net("crop_size: 13 mirror: true"), Path("net")).message.layer[0]
     feeds = [
-        DatabaseFeed(layer, Reader(layer, True, 1, workers), torch.device("cpu"))
+        PictureFeed(
+            layer.top,
+            Reader(DatabaseSource(layer), layer.transform_param, True, 1, workers, Share()),
+            torch.device("cpu"),
+        )
         for workers in (1, 3)
     ]
     for _, plain, parallel in zip(range(12), *(feed.batches(2) for feed in feeds), strict=False):
@@ -61,7 +67,7 @@ def was_compiled():
 def test_a_compiled_step_equals_the_plain_one(cpu_torch, was_compiled, monkeypatch):
     # Tracing is the part that our code can break; generating C++ would take half a minute.
     monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="aot_eager"))
-    monkeypatch.setattr(DatabaseFeed, "_by_record", DatabaseFeed._by_gather)  # as on a GPU
+    monkeypatch.setattr(PictureFeed, "_by_record", PictureFeed._by_gather)  # as on a GPU
     nets.write_database()
     nets.write_start()
     plain = nets.trained(cpu_torch, nets.small_net(), steps=3)

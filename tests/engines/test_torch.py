@@ -7,11 +7,10 @@ import pytest
 import torch
 
 from tests.support import nets
-from vtl.engines.torch.feed import DatabaseFeed
+from vtl.engines.torch.data.opening import open_feed
 from vtl.engines.torch.net import Net
 from vtl.engines.torch.parameters import Parameters
-from vtl.engines.torch.precision import float_precision
-from vtl.engines.torch.reader import Reader
+from vtl.engines.torch.precision import _saved_switches
 from vtl.errors import VtlError
 from vtl.formats.database import Writer
 from vtl.formats.prototxt import parse_net, read_solver
@@ -22,8 +21,8 @@ CPU = torch.device("cpu")
 
 
 def batches(net, training, count):
-    layer = parse_net(net, Path("net")).message.layer[0]
-    feed = DatabaseFeed(layer, Reader(layer, training, 1, 1), CPU)
+    layer = parse_net(net, Path("net")).layers[0]
+    feed = open_feed(layer, training, CPU, seed=1)
     tops = [feed.tops(batch) for _, batch in zip(range(count), feed.batches(0), strict=False)]
     feed.close()
     return (torch.cat([x[name] for x in tops]).numpy() for name in ("data", "label"))
@@ -67,7 +66,6 @@ def test_dropout_keeps_the_expected_value():
     net = Net(
         parse_net(layer, Path("net")).layers, {"x": (1, 40_000)}, Parameters(CPU), training=True
     )
-    torch.manual_seed(0)
     values = net({"x": torch.ones(1, 40_000)})[1]["y"]
     assert set(values.unique().tolist()) == {0, 4}
     assert values.mean() == pytest.approx(1, abs=0.04)
@@ -88,12 +86,13 @@ def test_a_resumed_run_is_bit_identical(cpu_torch):
 
 
 @pytest.mark.parametrize("switched_off", [torch.no_grad, torch.inference_mode])
-def test_the_callers_switches_neither_matter_nor_change(cpu_torch, switched_off):
+def test_the_callers_switches_neither_matter_nor_change(cpu_torch, switched_off, request):
     nets.write_database()
     nets.write_start()
     plain = nets.trained(cpu_torch, nets.small_net(), steps=3)
     matmul, convolution = torch.backends.cuda.matmul, torch.backends.cudnn.conv
-    with float_precision(tf32=False, autotune=False), switched_off():  # the first only to clean up
+    request.addfinalizer(_saved_switches())
+    with switched_off():
         matmul.fp32_precision, convolution.fp32_precision = "tf32", "ieee"
         learned = nets.trained(cpu_torch, nets.small_net(), steps=3)
         assert not torch.is_grad_enabled()
@@ -115,22 +114,23 @@ def test_bf16_stays_near_fp32_and_keeps_fp32_weights(cpu_torch):
     ("extra", "solver", "named"),
     [
         (
-            'layer { name: "e" type: "ELU" bottom: "pool" top: "pool" }',
+            'layer { name: "e" type: "Axpy" axpy_param { } }',
             "",
-            "net:12: layer 'e': the type 'ELU'",
+            "net:12: layer 'e': .* no type 'Axpy'",
         ),
         (
-            'layer { name: "p" type: "Pooling" pooling_param { round_mode: FLOOR } }',
+            'layer { name: "p" type: "Pooling" pooling_param { ceil_mode: true } }',
             "",
-            "net:12: .*round_mode",
+            "net:12: .*ceil_mode",
         ),
-        ('layer { name: "d" type: "Data" data_param { label_map: 3 } }', "", "net:12: .*label_map"),
-        ("", 'type: "AdaDelta"', "solver:2: type AdaDelta"),
-        ("", "snapshot_diff: true", "solver:2: snapshot_diff"),
+        ('layer { name: "w" type: "WindowData" }', "", "net:12: layer 'w': .*WindowData"),
+        ('layer { name: "d" type: "Data" }', "", "net:12: layer 'd': .*LevelDB"),
+        ("", 'type: "Lion"', "solver:2: type must be one of"),
+        ("", 'type: "AdaGrad" momentum: 0.9', "solver:2: momentum cannot be used with AdaGrad"),
     ],
 )
 def test_what_it_would_not_honour_is_refused_by_name(cpu_torch, extra, solver, named):
-    Path("solver").write_text(f"max_iter: 1\n{solver}")
+    Path("solver").write_text(f'lr_policy: "fixed"\n{solver}')
     with pytest.raises(VtlError, match=named):
         cpu_torch.check(
             parse_net(nets.small_net(extra=extra), Path("net")), read_solver(Path("solver"))

@@ -86,6 +86,7 @@ def trained(engine, net, solver=SGD, steps=20, prefix="run", **options):
 def distance(ours, theirs):
     """Relative, in the Euclidean norm."""
     assert np.shape(ours) == np.shape(theirs)
+    ours, theirs = np.float64(ours), np.float64(theirs)
     return np.linalg.norm(np.ravel(ours - theirs)) / max(np.linalg.norm(np.ravel(theirs)), 1e-12)
 
 

@@ -1,14 +1,27 @@
-"""Runs in Caffe's own Python, and records what real Caffe does. Usage: oracle.py TASKS.json"""
+"""Records what a pycaffe does: real Caffe's as `oracle.py TASKS.json`, or ours when imported."""
 
 import json
+import runpy
 import sys
 
-import caffe
 import numpy as np
+
+if __name__ == "__main__":
+    import caffe
+else:
+    from vtl import caffe
+
+WHOLE_NUMBERS = ("label", "cont", "map")
 
 
 def sample(values):
     return values.ravel()[:: max(1, values.size // 50021)].copy()
+
+
+def draw_input(rng, name, shape, spread):
+    if name in WHOLE_NUMBERS:
+        return rng.randint(0, 2, shape)
+    return rng.uniform(0.1, 1, shape) if name == "chance" else rng.normal(0, spread, shape)
 
 
 def passes(net, task):
@@ -16,13 +29,8 @@ def passes(net, task):
     rng, found = np.random.RandomState(0), {}
     for draw in range(task.get("draws", 1)):
         for name in net.inputs:
-            shape = net.blobs[name].data.shape
-            values = (
-                rng.randint(0, 2, shape)
-                if name == "label"
-                else rng.normal(0, task.get("spread", 1), shape)
-            )
-            found[f"{draw}/input/{name}"] = net.blobs[name].data[...] = values.astype("f")
+            values = draw_input(rng, name, net.blobs[name].data.shape, task.get("spread", 1))
+            found[f"{draw}/input/{name}"] = net.blobs[name].data[...] = np.float32(values)
         net.clear_param_diffs()
         net.forward()
         found.update({f"{draw}/blob/{name}": blob.data.copy() for name, blob in net.blobs.items()})
@@ -32,13 +40,8 @@ def passes(net, task):
                 found[f"{draw}/output/{name}"] = top.diff[...] = rng.normal(0, 1, top.diff.shape)
         if task.get("backward", True):
             net.backward()
-            found.update(
-                {
-                    f"{draw}/gradient/{x}": net.blobs[x].diff.copy()
-                    for x in net.inputs
-                    if x != "label"
-                }
-            )
+            for name in set(net.inputs).difference(WHOLE_NUMBERS):
+                found[f"{draw}/gradient/{name}"] = net.blobs[name].diff.copy()
         for name, blobs in net.params.items():
             for index, blob in enumerate(blobs):
                 found[f"{draw}/learned/{name}/{index}"] = sample(blob.diff)
@@ -55,6 +58,12 @@ def layer(task):
             blob.data[...] = rng.uniform(low, 1.5, blob.data.shape)
     net.save(task["out"] + ".caffemodel")
     return passes(net, task)
+
+
+def script(task):
+    """What a function of a pycaffe script yields, by name."""
+    function = runpy.run_path(task["file"])[task["function"]]
+    return {name: np.array(value) for name, value in function()}
 
 
 def architecture(task):
@@ -94,7 +103,8 @@ def schema(task):
     return {"descriptor": np.frombuffer(descriptor, np.uint8)}
 
 
-with open(sys.argv[1]) as file:
-    for task in json.load(file):
-        caffe.set_random_seed(1)
-        np.savez(task["out"] + ".npz", **globals()[task["do"]](task))
+if __name__ == "__main__":
+    with open(sys.argv[1]) as file:
+        for task in json.load(file):
+            caffe.set_random_seed(1)
+            np.savez(task["out"] + ".npz", **globals()[task["do"]](task))

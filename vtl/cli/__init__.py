@@ -8,8 +8,9 @@ import sys
 
 import click
 
-from vtl.cli import data, models, results, sweep, training
+from vtl.cli import caffe, data, models, results, sweep, training
 from vtl.cli.stopping import STOPPED, stop_on_signals
+from vtl.cli.tuning import tune_process
 from vtl.errors import Interrupted, VtlError
 
 
@@ -22,7 +23,7 @@ def vtl() -> None:
     """
 
 
-for module in (data, training, results, models, sweep):
+for module in (data, training, results, models, sweep, caffe):
     for command in module.COMMANDS:
         vtl.add_command(command)
 
@@ -30,6 +31,7 @@ for module in (data, training, results, models, sweep):
 def main() -> None:
     """Run the command, and turn any failure into one message and an exit status."""
     atexit.register(gc.freeze)  # a last collection of PyTorch's objects takes a third of a second
+    tune_process()
     was_stopped = stop_on_signals()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

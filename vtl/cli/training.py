@@ -1,6 +1,5 @@
 """`vtl generate` and `vtl train`."""
 
-import os
 from typing import Any
 
 import click
@@ -70,22 +69,24 @@ def train(experiment: str, engine: str | None, device: str | None, yes: bool, **
     Ctrl-C leaves a snapshot, and the same command resumes from it.
     """
     from vtl.engines.choice import choose
+    from vtl.engines.torch.launch import is_one_of_several
     from vtl.paper.experiments import train_and_evaluate
     from vtl.training import frozen_features, plan
     from vtl.training.loading import load_spec, weights_list
     from vtl.training.spec import RunOptions
 
-    if int(os.environ.get("RANK", 0)):
-        from vtl.engines.torch.engine import TorchEngine
+    if is_one_of_several():
+        from vtl.engines.torch.engine import join_group
 
-        return TorchEngine(device != "cpu").follow()
+        if not join_group(use_gpu=device != "cpu"):
+            return
     asked["reinit"] = tuple(name for names in asked["reinit"] for name in names.split(","))
     asked["weights"] = weights_list(asked["weights"])
     options.at_most_one(weights=bool(asked["weights"]), snapshot=bool(asked["snapshot"]))
     spec = load_spec(experiment, RunOptions(**asked))
     wishes = {
         "--compile": spec.options.compile,
-        "torchrun": int(os.environ.get("WORLD_SIZE", 1)) > 1,
+        "torchrun": is_one_of_several(),
         "computing frozen features once": not engine and frozen_features.may_cache_features(spec),
     }
     solver = spec.solver.message

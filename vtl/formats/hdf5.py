@@ -61,3 +61,16 @@ def write_datasets(path: Path, datasets: Mapping[str, Any]) -> None:
                 file.require_group(name)
             else:
                 file[name] = value
+
+
+def append_rows(path: Path, datasets: Mapping[str, NDArray[np.float32]], is_new: bool) -> None:
+    """Add rows to the end of each dataset, in a file that is first started afresh if `is_new`."""
+    import h5py
+
+    with h5py.File(path, "w" if is_new else "r+") as file:
+        for name, rows in datasets.items():
+            if is_new:
+                file.create_dataset(name, data=rows, maxshape=(None, *rows.shape[1:]))
+            else:
+                file[name].resize(len(file[name]) + len(rows), axis=0)
+                file[name][-len(rows) :] = rows

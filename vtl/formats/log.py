@@ -34,3 +34,9 @@ def loss_curves(path: Path) -> tuple[dict[int, float], dict[int, float]]:
             elif found := _TEST_LOSS.search(line):
                 test[tested] = test.get(tested, 0.0) + float(found[1])
     return dict(sorted(train.items())), dict(sorted(test.items()))
+
+
+def output_text(name: str, value: float, loss_weight: float) -> str:
+    """Show one value of a net's output, with its share of the loss if it has one."""
+    weighted = f" (* {loss_weight:g} = {loss_weight * value:g} loss)" if loss_weight else ""
+    return f"{name} = {value:g}{weighted}"

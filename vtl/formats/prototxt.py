@@ -43,6 +43,7 @@ class NetFile:
         merged = pb.NetState(phase=pb.Phase.Name(phase))
         merged.MergeFrom(self.message.state)
         merged.MergeFrom(state or pb.NetState())
+        merged.stage[:] = list(dict.fromkeys(merged.stage))
         return merged
 
     def in_phase(self, phase: int, state: pb.NetState | None = None) -> list[Layer]:

@@ -145,7 +145,9 @@ def write_binary_weights(
     layers = net.layer if net else [pb.LayerParameter(name=name) for name in weights]
     parts: list[wire.Part] = [pb.NetParameter(name=net.name).SerializeToString()] if net else []
     for layer in layers:
-        entry: list[wire.Part] = [layer.SerializeToString()]
+        settings = pb.LayerParameter.FromString(layer.SerializePartialToString())
+        settings.ClearField("blobs")
+        entry: list[wire.Part] = [settings.SerializePartialToString()]
         for position, array in enumerate(weights.get(layer.name, ())):
             diff = diffs[layer.name][position] if diffs else None
             entry += wire.field(pb.LayerParameter, "blobs", _blob(array, diff))

@@ -1,7 +1,6 @@
 """One iteration, as fast as the device allows: plain, replayed as a CUDA graph, or compiled."""
 
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -12,7 +11,7 @@ from torch import Tensor, nn
 
 from vtl.console import say
 from vtl.engines.interface import Training
-from vtl.engines.torch.feed import Feed
+from vtl.engines.torch.data.feed import Feed
 from vtl.engines.torch.net import Net
 from vtl.engines.torch.optimizers import Optimizer
 
@@ -55,14 +54,16 @@ class TrainingStep:
         self._optimizer, self._parts, self._steps_left = optimizer, training.solver.iter_size, steps
         self._on_gpu, processes = forward.device_type == "cuda", forward.net.processes
         self._forward: Callable[[Batch], Result] = forward
-        self._apply: Callable[[list[Tensor]], None] = optimizer.apply
+        self._apply: Callable[[list[Tensor]], object] = optimizer.apply
         self._unsynchronised: Callable[[], Any] = nullcontext
+        self._forgiving: Callable[[], Any] = nullcontext
         if processes > 1:
             self._forward = shared = nn.parallel.DistributedDataParallel(
                 forward, find_unused_parameters=True
             )
             self._unsynchronised = shared.no_sync
-        self._uses_graph = self._on_gpu and processes == 1
+        is_fixed = not forward.net.needs_host and not any(x.may_change_shape for x in forward.feeds)
+        self._uses_graph = self._on_gpu and processes == 1 and is_fixed
         self._may_compile = training.compile is None and self._uses_graph
         self._in_flight: deque[torch.cuda.Event] = deque()
         self._taken, self._timer = 0, 0.0
@@ -73,8 +74,7 @@ class TrainingStep:
     def _compile(self) -> None:
         say("Compiling the net, which takes about a minute")
         # Where no compiler is installed, the run goes on uncompiled.
-        torch._dynamo.config.suppress_errors = True
-        warnings.filterwarnings("ignore", module="torch._inductor")
+        self._forgiving = lambda: torch._dynamo.config.patch(suppress_errors=True)
         self._forward = torch.compile(self._forward, dynamic=False)
         if self._on_gpu:
             self._apply = torch.compile(self._apply, dynamic=False)
@@ -122,7 +122,8 @@ class TrainingStep:
         if self._may_compile:
             self._compile_if_worth_it()
         replays = self._uses_graph and self._taken >= _WARM_UP_STEPS
-        result = self._replay(next_batch) if replays else self._step(next_batch)
+        with self._forgiving():
+            result = self._replay(next_batch) if replays else self._step(next_batch)
         self._taken += 1
         self._steps_left -= 1
         if self._on_gpu:  # queued steps each hold a batch in memory

@@ -1,31 +1,45 @@
 """The torch engine."""
 
-import atexit
-import gc
 import signal
+import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from vtl.engines.interface import Scorer, Shapes, Training, WeightsSource, weights_for
-from vtl.engines.torch.distributed import ProcessGroup
-from vtl.engines.torch.layers.registry import LAYERS
-from vtl.engines.torch.net import SOURCES, Net
-from vtl.engines.torch.optimizers import METHODS, solver_type
+from vtl.engines.torch import devices
+from vtl.engines.torch.blob import layout_of
+from vtl.engines.torch.blob_net import BlobNet
+from vtl.engines.torch.blob_solver import BlobSolver
+from vtl.engines.torch.distributed import GROUP
+from vtl.engines.torch.graph_solver import GraphSolver
+from vtl.engines.torch.net import Net
 from vtl.engines.torch.parameters import Parameters
-from vtl.engines.torch.precision import float_precision
+from vtl.engines.torch.precision import computing
 from vtl.engines.torch.solver import Solver
+from vtl.engines.torch.step import FEEDS, check_type, is_out_of_memory
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.deploy import SCORES, leading_to
-from vtl.formats.prototxt import NetFile, SolverFile
+from vtl.formats.prototxt import NetFile, SolverFile, read_net, test_nets
+from vtl.formats.solver import check_solver
 from vtl.formats.weights import Floats
-from vtl.system import reuse_freed_memory
 
 TF32 = True
-_NOT_HERE = "is not supported by the torch engine. Use --engine caffe to run it."
+
+
+def check_net(net: NetFile) -> None:
+    """Refuse a field that Caffe's schema lacks, or the layer of another fork that it belongs to."""
+    if net.unknown_field:
+        for layer in net.layers:
+            check_type(layer)
+        raise VtlError(f"{net.unknown_field} BVLC Caffe has none; is it a typo, or a fork's?")
 
 
 def load_net(net: NetFile, weights: WeightsSource, blob: str, device: torch.device) -> Net:
@@ -33,18 +47,8 @@ def load_net(net: NetFile, weights: WeightsSource, blob: str, device: torch.devi
     parameters = Parameters(device)
     layers = leading_to(net.in_phase(pb.TEST), [blob])
     module = Net(layers, net.input_shapes(), parameters, training=False, keep=[blob])
-    parameters.initialise(weights_for(net, parameters.shapes(), weights, blob))
+    parameters.initialise([weights_for(net, parameters.shapes(), weights, blob)])
     return module.requires_grad_(False)
-
-
-def _usable_gpu(index: int) -> torch.device | None:
-    if torch.cuda.is_available():
-        with suppress(RuntimeError):  # this PyTorch may have no kernels for an old card
-            device = torch.device("cuda", index)
-            torch.cuda.set_device(device)
-            torch.ones(1, device=device).item()
-            return device
-    return None
 
 
 class TorchEngine:
@@ -52,125 +56,141 @@ class TorchEngine:
 
     name = "torch"
 
-    def __init__(self, use_gpu: bool) -> None:
-        self._group, self._is_training = ProcessGroup(), False
-        gpu = _usable_gpu(self._group.local_rank) if use_gpu else None
-        self.device = gpu or torch.device("cpu")
-        self.gpu = torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else None
-        if not self.gpu:
-            reuse_freed_memory()
-        self._group.join(bool(self.gpu))
-        if self._group.size > 1:
-            atexit.register(self._leave)
-
-    def _leave(self) -> None:
-        with suppress(RuntimeError):
-            if self._group.rank == 0 and not self._is_training:
-                self._group.broadcast(None)
-            # Gloo's threads end only once nothing refers to the group, and abort if Python exits.
-            gc.collect()
-            torch.distributed.destroy_process_group()
-
-    @property
-    def gpu_problem(self) -> str | None:
-        """Why this engine is not on a GPU, and the fix."""
-        return None if self.gpu else "Install a CUDA build of PyTorch that suits it and its driver."
-
-    def check_precision(self, precision: str) -> None:
-        """Refuse bf16 on a processor without it, where it is far slower than fp32."""
-        if precision == "bf16" and not (self.gpu or torch.cpu._is_avx512_bf16_supported()):
-            raise VtlError("this processor has no bf16 instructions; use --precision fp32")
+    def __init__(self, use_gpu: bool, gpu_index: int | None = None) -> None:
+        self.gpu_problem: str | None = devices.gpu_problem(gpu_index) if use_gpu else None
+        """Why the GPU that was asked for is not used, and what to do about it."""
+        self.device = torch.device("cpu")
+        self.gpu: str | None = None
+        if use_gpu and not self.gpu_problem:
+            if gpu_index is not None:
+                torch.cuda.set_device(gpu_index)
+            self.device = torch.device("cuda", torch.cuda.current_device())
+            self.gpu = torch.cuda.get_device_name(self.device)
 
     def versions(self) -> dict[str, str]:
         """Return PyTorch's version."""
         return {"torch": str(torch.__version__)}
 
+    def check_precision(self, precision: str) -> None:
+        """Refuse bf16 on a device that has no instructions for it."""
+        if precision == "bf16":
+            devices.check_bf16(self.device)
+
     def check(self, net: NetFile, solver: SolverFile | None = None) -> None:
         """Refuse, by file and line, whatever this engine would not honour."""
-        if net.unknown_field:
-            raise VtlError(f"{net.unknown_field} It is a typo, or it {_NOT_HERE}")
-        for layer in net.layers:
-            if layer.message.type not in (*LAYERS, *SOURCES):
-                raise layer.error(f"the type '{layer.message.type}' is a typo, or it {_NOT_HERE}")
-            if layer.message.pooling_param.round_mode or layer.message.HasField("phase"):
-                raise layer.error(f"round_mode, or a phase of its own, {_NOT_HERE}")
-            if layer.message.blobs:
-                raise layer.error(f"'blobs' in a prototxt {_NOT_HERE}")
-            source = layer.message.data_param
-            if layer.message.type == "Data" and source.backend != source.LMDB:
-                raise layer.error(f"LevelDB {_NOT_HERE}")
         if solver:
-            settings = solver.message
-            for field in (
-                "test_net",
-                "test_net_param",
-                "weights",
-                "debug_info",
-                "snapshot_diff",
-                "device_id",
-            ):
-                if getattr(settings, field):
-                    raise solver.error(field, _NOT_HERE)
-            if solver_type(settings) not in METHODS:
-                field = "solver_type" if settings.HasField("solver_type") else "type"
-                raise solver.error(field, f"{solver_type(settings)} {_NOT_HERE}")
-            if settings.regularization_type not in ("L1", "L2"):
-                raise solver.error("regularization_type", "must be L1 or L2")
-            if len(settings.test_state) not in (0, len(settings.test_iter)):
-                raise solver.error("test_state", "must be given once for each test_iter")
+            check_solver(solver)
+        for file in (net, *(test for test, _ in (test_nets(solver, net) if solver else ()))):
+            check_net(file)
+            for layer in file.layers:
+                check_type(layer)
 
     def shapes(self, net: NetFile) -> Shapes:
-        """Return the shapes of a net's parameters and blobs."""
-        parameters = Parameters(self.device)
-        module = Net(net.in_phase(pb.TEST), net.input_shapes(), parameters, training=False)
-        return Shapes(parameters.shapes(), module.shapes)
+        """Return the shapes of the TRAIN phase, or of TEST if the net is a deploy net for that."""
+        train, test = net.in_phase(pb.TRAIN), net.in_phase(pb.TEST)
+        reads_data = any(layer.message.type in FEEDS for layer in train)
+        training, parameters = (
+            reads_data or len(train) >= len(test),
+            Parameters(torch.device("cpu")),
+        )
+        with computing(parameters.device):
+            built = BlobNet(train if training else test, parameters, training)
+        built.close()
+        return Shapes(parameters.shapes(), {k: tuple(x.shape) for k, x in built.blobs.items()})
 
     @contextmanager
     def _computing(self, fast: bool, net: NetFile) -> Iterator[None]:
         """Training on a GPU uses TF32; scoring never does."""
         try:
-            with float_precision(tf32=fast and TF32 and bool(self.gpu), autotune=fast):
+            with computing(self.device, tf32=fast and TF32 and bool(self.gpu), autotune=fast):
                 yield
         except (RuntimeError, BrokenExecutor) as error:
-            exhausted = isinstance(error, torch.OutOfMemoryError | BrokenExecutor)
-            if exhausted or "allocate memory" in str(error):
+            if isinstance(error, BrokenExecutor) or is_out_of_memory(error):
                 advice = "lower batch_size and raise iter_size"
                 raise VtlError(f"{net.path}: out of memory; {advice}") from None
             raise
 
     @contextmanager
     def scorer(self, net: NetFile, weights: WeightsSource, blob: str = SCORES) -> Iterator[Scorer]:
-        """Yield a function from a batch of inputs to the rows of `blob`."""
-        module, (entry,) = load_net(net, weights, blob, self.device), net.input_shapes()
+        """Yield a function from a batch of inputs to the rows of `blob`. Threads may share it."""
+        layers, (entry,) = leading_to(net.in_phase(pb.TEST), [blob]), net.input_shapes()
+        with self._computing(False, net):
+            if any(layer.message.type == "Python" for layer in layers):
+                parameters = Parameters(self.device)
+                module: Net | BlobNet = BlobNet(layers, parameters, training=False)
+                parameters.initialise([weights_for(net, parameters.shapes(), weights, blob)])
+            else:
+                module = load_net(net, weights, blob, self.device)
+        turn = (
+            threading.Lock() if isinstance(module, BlobNet) or module.has_state else nullcontext()
+        )
 
-        @torch.inference_mode()
+        def forward(inputs: Tensor) -> Tensor:
+            if isinstance(module, Net):
+                return module.forward({entry: inputs})[1][blob]
+            module.blobs[entry].values.write(inputs.clone())
+            module.forward()
+            return module.blobs[blob].values.read(self.device)
+
         def score(batch: Floats) -> Floats:
-            pictures = torch.from_numpy(batch).to(self.device)
-            with self._computing(False, net):
-                _, outputs = module({entry: pictures.contiguous(memory_format=torch.channels_last)})
-            values: Floats = outputs[blob].reshape(len(batch), -1).cpu().numpy()
+            with turn, self._computing(False, net), torch.no_grad():
+                inputs = torch.from_numpy(batch).to(self.device)
+                result = forward(inputs.contiguous(memory_format=layout_of(batch.ndim)))
+                values: Floats = result.reshape(len(batch), -1).cpu().numpy()
             return values
 
         yield score
 
-    @torch.inference_mode(False)  # and gradients on, whatever the caller has switched off
+    @contextmanager
+    def solver(self, training: Training) -> Iterator[Solver]:
+        """Yield the fastest solver that can run this training."""
+        settings, net = training.solver, training.net
+        files = [net, *map(read_net, map(Path, settings.test_net))]
+        layers = [
+            x
+            for file in (*(x.message for x in files), *settings.test_net_param)
+            for x in file.layer
+        ]
+        has_python = any(layer.type == "Python" for layer in layers)
+        with ExitStack() as cleanup, self._computing(True, net):
+            if not (has_python or settings.debug_info or settings.snapshot_diff):
+                yield GraphSolver(training, self.device, GROUP, cleanup)
+            elif GROUP.size > 1 or training.precision != "fp32" or training.compile:
+                raise VtlError(
+                    f"{net.path}: Python layers, debug_info and snapshot_diff run a layer at a "
+                    "time, so they go without torchrun, bf16 and --compile"
+                )
+            else:
+                yield cleanup.enter_context(closing(BlobSolver(training, self.device)))
+
     def train(self, training: Training) -> None:
         """Run a solver, together with the other processes if `torchrun` started some."""
-        if self._group.rank == 0:
-            own = ("log", "stop")
-            self._group.broadcast({k: x for k, x in vars(training).items() if k not in own})
-        self._is_training = True
-        with ExitStack() as cleanup, self._computing(True, training.net):
-            Solver(training, self.device, self._group, cleanup).solve()
-        self._is_training = False
+        if GROUP.rank == 0:
+            task = {k: x for k, x in vars(training).items() if k not in ("log", "stop")}
+            GROUP.broadcast(task | {"on_gpu": bool(self.gpu)})
+        settings = copy(training.solver)
+        settings.snapshot_after_train = GROUP.is_training = True
+        with self.solver(replace(training, solver=settings)) as solver:
+            solver.follow_unbroken_run()
+            solver.solve()
+        GROUP.is_training = False
 
-    def follow(self) -> None:
-        """Take part in each training of the first process, which alone decides when to stop."""
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_IGN)
-        try:
-            while task := self._group.broadcast():
-                self.train(Training(**task))
-        except RuntimeError as error:
-            cause = str(error).splitlines()[0]
-            raise VtlError(f"training process {self._group.rank} stopped: {cause}") from None
+
+def join_group(use_gpu: bool) -> bool:
+    """Join the processes that `torchrun` started, and say whether this one leads them.
+
+    Each of the others takes part in every training of the first, and returns when that has ended.
+    """
+    GROUP.join(use_gpu and not devices.gpu_problem())
+    if GROUP.rank == 0:
+        return True
+    for number in (signal.SIGINT, signal.SIGTERM):  # the first alone decides when to stop
+        signal.signal(number, signal.SIG_IGN)
+    try:
+        while task := GROUP.broadcast():
+            on_gpu = task.pop("on_gpu")
+            TorchEngine(on_gpu).train(Training(**task))
+    except RuntimeError as error:
+        cause = str(error).splitlines()[0]
+        raise VtlError(f"training process {GROUP.rank} stopped: {cause}") from None
+    return False

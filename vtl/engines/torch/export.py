@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from vtl.engines.interface import WeightsSource
 from vtl.engines.torch.engine import load_net
+from vtl.engines.torch.precision import computing
 from vtl.formats.prototxt import NetFile
 from vtl.formats.transform import Transform
 
@@ -38,10 +39,12 @@ def to_onnx(
     net: NetFile, weights: WeightsSource, blob: str, transform: Transform, classes: int
 ) -> onnx.ModelProto:
     """From `frames` (count x height x width x RGB bytes) to `frame_scores` and their mean."""
-    module = _Recogniser(net, weights, blob, transform, classes).eval()
     example = torch.zeros(2, 37, 41, 3, dtype=torch.uint8)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
+    logger = logging.getLogger("torch.onnx")
+    with warnings.catch_warnings(action="ignore"), computing(torch.device("cpu")) as undo:
+        undo.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.ERROR)
+        module = _Recogniser(net, weights, blob, transform, classes).eval()
         program = torch.onnx.export(
             module,
             (example,),

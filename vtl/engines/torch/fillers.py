@@ -1,12 +1,28 @@
 """Caffe's weight fillers."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 
+from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 
-FILLERS = ("constant", "gaussian", "uniform", "xavier", "msra", "positive_unitball", "bilinear")
+_FILLERS = ("constant", "gaussian", "uniform", "xavier", "msra", "positive_unitball", "bilinear")
+
+
+def check_filler(filler: pb.FillerParameter, shape: Sequence[int]) -> None:
+    """Refuse a filler that cannot fill a blob of this shape."""
+    if filler.type not in _FILLERS:
+        raise VtlError(f"the filler '{filler.type}' is not one of {', '.join(_FILLERS)}")
+    if filler.sparse >= 0 and filler.type != "gaussian":
+        raise VtlError("only a gaussian filler can be sparse")
+    if filler.type == "bilinear" and (len(shape) != 4 or shape[2] != shape[3]):
+        raise VtlError("the bilinear filler needs a square kernel of two axes")
+    if filler.type == "gaussian" and filler.std < 0:
+        raise VtlError("a filler's std cannot be negative")
+    if filler.type == "uniform" and filler.min > filler.max:
+        raise VtlError("a filler's min cannot be above its max")
 
 
 def _fan(filler: pb.FillerParameter, shape: torch.Size) -> float:
@@ -14,17 +30,15 @@ def _fan(filler: pb.FillerParameter, shape: torch.Size) -> float:
     return (fan_in, fan_out, (fan_in + fan_out) / 2)[filler.variance_norm]
 
 
-def filled(
-    filler: pb.FillerParameter, shape: torch.Size, generator: torch.Generator
-) -> torch.Tensor:
-    """Return a new blob with the filler's values."""
-    blob = torch.empty(shape, device=generator.device)
+def fill(blob: torch.Tensor, filler: pb.FillerParameter, generator: torch.Generator | None) -> None:
+    """Give a contiguous blob the filler's values."""
+    shape = blob.shape
     match filler.type:
         case "gaussian":
             blob.normal_(filler.mean, filler.std, generator=generator)
             if filler.sparse >= 0:
                 draws = torch.empty_like(blob).uniform_(generator=generator)
-                blob[draws >= filler.sparse / shape[0]] = 0
+                blob.masked_fill_(draws >= filler.sparse / shape[0], 0)
         case "uniform":
             blob.uniform_(filler.min, filler.max, generator=generator)
         case "xavier":
@@ -36,9 +50,8 @@ def filled(
             rows = blob.uniform_(generator=generator).view(shape[0], -1)
             rows /= rows.sum(1, keepdim=True)
         case "bilinear":
-            factor = math.ceil(shape[-1] / 2)
-            ramp = 1 - (torch.arange(shape[-1]) - (shape[-1] - 1) / 2).abs() / factor
+            places = torch.arange(shape[-1], device=blob.device)
+            ramp = 1 - (places - (shape[-1] - 1) / 2).abs() / math.ceil(shape[-1] / 2)
             blob.copy_(torch.outer(ramp, ramp))
         case _:
             blob.fill_(filler.value)
-    return blob

@@ -1,4 +1,4 @@
-"""A prototxt's layers as one PyTorch module."""
+"""A prototxt's layers as one PyTorch module, which keeps no blob longer than it is needed."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -6,24 +6,24 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from vtl.engines.interface import Shape
-from vtl.engines.torch.layers.registry import LAYERS, Forward, Setup
 from vtl.engines.torch.parameters import Parameters
-from vtl.errors import VtlError
-from vtl.formats.deploy import loss_weights, probe_batch
+from vtl.engines.torch.step import (
+    FEEDS,
+    OVERWRITABLE,
+    Step,
+    check_type,
+    check_weights,
+    check_wiring,
+    tops_of,
+)
+from vtl.formats.deploy import loss_weights
 from vtl.formats.prototxt import Layer
 
-SOURCES = ("Data", "Input")
-# Their results are new tensors that their own gradients do not need.
-_OVERWRITABLE = ("Convolution", "InnerProduct", "Scale", "Eltwise")
-# How PyTorch and our layers fail on bottoms that do not fit.
-_SHAPE_ERRORS = (RuntimeError, TypeError, ValueError, IndexError, ZeroDivisionError)
 
-
-class _Step(NamedTuple):
-    run: Forward
-    bottoms: list[str]
-    blocked: list[bool]
+class _WiredStep(NamedTuple):
+    step: Step
+    bottoms: list[tuple[str, bool]]
+    """Each name, and whether a gradient may pass."""
     tops: list[str]
     loss_weights: list[float]
 
@@ -42,90 +42,60 @@ class Net(nn.Module):
     ) -> None:
         """`keep` names the blobs to return; by default, as in Caffe, those that nothing reads."""
         super().__init__()
-        self.processes, self._steps = processes, list[_Step]()
+        self._device = parameters.device
+        self.processes, self._steps = processes, list[_WiredStep]()
         self.layers_with_blobs: list[str] = []
         self.loss_weight: dict[str, float] = {}
-        blobs = {
-            name: torch.zeros(probe_batch(layers, shape[0]), *shape[1:], device=parameters.device)
-            for name, shape in inputs.items()
-        }
-        unread, overwritable = set(blobs), set[str]()
+        shapes = {name: torch.Size(shape) for name, shape in inputs.items()}
+        unread, overwritable = set(shapes), set[str]()
         for layer in layers:
-            message = layer.message
-            if message.type in SOURCES:
+            message, bottoms, tops = (
+                layer.message,
+                list(layer.message.bottom),
+                tops_of(layer.message),
+            )
+            if message.type in FEEDS or (message.type == "Input" and set(tops) & set(inputs)):
                 continue
-            bottoms, tops = list(message.bottom), list(message.top)
-            if not tops and message.type.endswith("Loss"):
-                tops = ["(automatic)"]
-            in_place = bottoms == tops and set(tops) <= overwritable and all(message.propagate_down)
-            try:
-                _check_wiring(layer, blobs, self.layers_with_blobs)
-                shapes = [blobs[x].shape for x in bottoms]
-                setup = Setup(message, shapes, training, processes, in_place, parameters)
-                blocked = [not x for x in message.propagate_down] or [False] * len(bottoms)
-                forward = LAYERS[message.type](setup)
-                step = _Step(forward, bottoms, blocked, tops, loss_weights(message))
-                with torch.no_grad():
-                    _run(step, blobs)
-                if len(message.param) > setup.declared:
-                    raise VtlError(f"has more 'param' entries than its {setup.declared} blobs")
-            except (VtlError, *_SHAPE_ERRORS) as error:
-                raise layer.error(_cause(error, layer, blobs)) from None
-            self._steps.append(step)
-            if setup.declared:
+            check_type(layer)
+            if message.type == "Python":
+                raise layer.error("a Python layer cannot be exported, or shared among processes")
+            check_wiring(layer, shapes.keys() - {"(automatic)"})
+            step = Step(layer, [shapes[x] for x in bottoms], parameters, training, processes)
+            shapes.update(zip(tops, step.top_shapes(step.setup.shapes), strict=True))
+            check_weights(layer, step.setup.declared, self.layers_with_blobs)
+            if step.setup.declared:
                 self.layers_with_blobs.append(message.name)
-            self.loss_weight.update(zip(tops, step.loss_weights, strict=False))
-            unread = unread - set(bottoms) | set(tops)
+            passes, weights = message.propagate_down or [True] * len(bottoms), loss_weights(message)
+            step.setup.may_overwrite = bottoms == tops and set(tops) <= overwritable and all(passes)
+            wiring = list(zip(bottoms, passes, strict=True))
+            self._steps.append(_WiredStep(step, wiring, tops, weights))
+            self.loss_weight.update(zip(tops, weights, strict=False))
+            unread = unread - set(bottoms) | set(message.top)
             overwritable -= {*bottoms, *tops}
-            if message.type in _OVERWRITABLE and not any(step.loss_weights):
+            if message.type in OVERWRITABLE and not any(weights):
                 overwritable.update(tops)
-        self.shapes: dict[str, Shape] = {name: tuple(x.shape) for name, x in blobs.items()}
         self.outputs = sorted(unread) if keep is None else list(keep)
         self.weights = nn.ParameterList(x.tensor for x in parameters.blobs(self.layers_with_blobs))
+        self.needs_host = any(x.step.setup.needs_host for x in self._steps)
+        self.has_state = any(x.step.setup.has_state for x in self._steps)
         # Each blob is freed after the last layer that uses it.
         self._spent, used_later = list[set[str]](), set(self.outputs)
-        for step in reversed(self._steps):
-            self._spent.insert(0, {*step.bottoms, *step.tops} - used_later)
+        for wired in reversed(self._steps):
+            self._spent.insert(0, {*dict(wired.bottoms), *wired.tops} - used_later)
             used_later |= self._spent[0]
 
     def forward(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
         """Return the weighted sum of the losses, and the blobs to keep."""
         blobs, terms = dict(inputs), []
-        for step, spent in zip(self._steps, self._spent, strict=True):
-            _run(step, blobs)
-            for top, weight in zip(step.tops, step.loss_weights, strict=False):
+        for (step, bottoms, tops, weights), spent in zip(self._steps, self._spent, strict=True):
+            results = step.run(
+                *[blobs[x] if passes else blobs[x].detach() for x, passes in bottoms]
+            )
+            blobs.update(zip(tops, results, strict=True))
+            for result, weight in zip(results, weights, strict=False):
                 if weight:
-                    terms.append(weight * blobs[top].float().sum())
+                    terms.append(weight * result.float().sum())
             for name in spent:
                 del blobs[name]
-        loss = sum(terms[1:], terms[0]) if terms else torch.zeros(())
+        loss = sum(terms[1:], terms[0]) if terms else torch.zeros((), device=self._device)
         return loss, {name: blobs[name] for name in self.outputs}
-
-
-def _run(step: _Step, blobs: dict[str, Tensor]) -> None:
-    bottoms = zip(step.bottoms, step.blocked, strict=True)
-    results = step.run(*[blobs[x].detach() if blocked else blobs[x] for x, blocked in bottoms])
-    tops = [results] if isinstance(results, Tensor) else results
-    blobs.update(zip(step.tops, tops, strict=True))
-
-
-def _check_wiring(layer: Layer, blobs: Mapping[str, Tensor], names_with_blobs: list[str]) -> None:
-    message = layer.message
-    for bottom in message.bottom:
-        if bottom not in blobs:
-            raise VtlError(f"no layer before it makes the bottom '{bottom}'")
-    for index, top in enumerate(message.top):
-        if top in blobs and list(message.bottom[index : index + 1]) != [top]:
-            raise VtlError(f"another layer already makes the top '{top}'")
-    if message.name in names_with_blobs:
-        raise VtlError("another layer with weights has the same name")
-    if len(message.loss_weight) not in (0, len(message.top) or 1):
-        raise VtlError("needs a loss_weight for each top, or none")
-
-
-def _cause(error: Exception, layer: Layer, blobs: Mapping[str, Tensor]) -> str:
-    if isinstance(error, VtlError):
-        return str(error)
-    shapes = [tuple(blobs[name].shape[1:]) for name in layer.message.bottom]
-    tops, detail = len(layer.message.top), str(error).partition("\n")[0]
-    return f"does not fit its {tops} tops and its bottoms {shapes}: {detail}"

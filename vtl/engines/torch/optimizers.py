@@ -6,19 +6,11 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor
 
-from vtl.engines.torch.parameters import Blob
+from vtl.engines.torch.parameters import Learnable
 from vtl.formats import caffe_pb2 as pb
+from vtl.formats.solver import solver_type
 
-METHODS = ("SGD", "Nesterov", "Adam")
 _CACHED_FLOATS = 1 << 19
-
-
-def solver_type(solver: pb.SolverParameter) -> str:
-    """Name the update rule, which old solvers give as `solver_type`."""
-    if not solver.HasField("solver_type"):
-        return solver.type
-    old_name = solver.SolverType.Name(solver.solver_type)
-    return next((name for name in METHODS if name.upper() == old_name), old_name)
 
 
 class RateSchedule:
@@ -43,7 +35,7 @@ class RateSchedule:
             case "inv":
                 factor = (1 + s.gamma * iteration) ** -s.power
             case "poly":
-                factor = (1 - iteration / s.max_iter) ** s.power
+                factor = max(1 - iteration / s.max_iter, 0) ** s.power
             case "sigmoid":
                 factor = (1 + math.tanh(s.gamma * (iteration - s.stepsize) / 2)) / 2
             case _:
@@ -54,23 +46,33 @@ class RateSchedule:
 class Optimizer:
     """A solver's update rule. Unlike in PyTorch, momentum includes the rate, so a drop fades in."""
 
-    def __init__(self, solver: pb.SolverParameter, blobs: list[Blob], device: torch.device) -> None:
-        self._method = solver_type(solver)
+    def __init__(
+        self, solver: pb.SolverParameter, blobs: list[Learnable], device: torch.device
+    ) -> None:
+        self._method, self._rms_decay = solver_type(solver), solver.rms_decay
         self._momentum, self._momentum2 = solver.momentum, solver.momentum2
         self._delta, self._decay = solver.delta, solver.weight_decay
         self._clip, self._parts = solver.clip_gradients, solver.iter_size
         self._is_l1 = solver.regularization_type == "L1"
         # A tensor, so that a captured graph sees it change.
-        self._rate = torch.zeros((), device=device)
+        self._rate = torch.zeros((), dtype=torch.float32, device=device)
         self._rate_value = 0.0
-        kinds = 2 if self._method == "Adam" else 1
+        kinds = 2 if self._method in ("Adam", "AdaDelta") else 1
         self.history = [torch.zeros_like(blob.tensor) for _ in range(kinds) for blob in blobs]
-        self._learning = [
-            (blob.tensor, self.history[i :: len(blobs)], blob.spec.lr_mult, blob.spec.decay_mult)
-            for i, blob in enumerate(blobs)
-            if blob.spec.lr_mult
+        self.blobs = [blob for blob in blobs if blob.spec.lr_mult]
+        """Those that learn."""
+        self._histories = [
+            self.history[i :: len(blobs)] for i, x in enumerate(blobs) if x.spec.lr_mult
         ]
-        self.weights: list[Tensor] = [entry[0] for entry in self._learning]
+        self.first_history = [history[0] for history in self._histories]
+        self.weights: list[Tensor] = [blob.tensor for blob in self.blobs]
+        self._multipliers = [(blob.spec.lr_mult, blob.spec.decay_mult) for blob in self.blobs]
+
+    def move_to(self, device: torch.device) -> None:
+        """Follow the weights to another device."""
+        if self._rate.device != device:
+            for tensor in (self._rate, *self.history):
+                tensor.data = tensor.to(device)
 
     def set_rate(self, rate: float, iteration: int) -> None:
         """Set the learning rate of the next update."""
@@ -82,37 +84,52 @@ class Optimizer:
             self._rate_value = rate
 
     @torch.no_grad()
-    def apply(self, gradients: list[Tensor]) -> None:
-        """Update the weights. `gradients`, summed over `iter_size` batches, are overwritten."""
+    def apply(self, gradients: list[Tensor]) -> list[Tensor]:
+        """Update the weights, and return the moves. This overwrites `gradients`."""
         factor: Tensor | float | None = 1 / self._parts if self._parts > 1 else None
         if self._clip >= 0 and gradients:
             norm = torch.stack([x.square().sum() for x in gradients]).sum().sqrt()
             factor = torch.where(norm > self._clip, self._clip / norm, 1) / self._parts
-        for entry, gradient in zip(self._learning, gradients, strict=True):
-            weights, history, lr_mult, decay_mult = entry
-            rate, tensors = self._rate * lr_mult, [weights, gradient, *history]
+        for index, (lr_mult, decay_mult) in enumerate(self._multipliers):
+            weights = self.weights[index]
+            if not torch.compiler.is_compiling():
+                weights = weights.data  # unseen by autograd, so a script can go backward again
+            rate, tensors = (
+                self._rate * lr_mult,
+                [weights, gradients[index], *self._histories[index]],
+            )
             pieces: Iterable[Sequence[Tensor]] = [tensors]
             if weights.is_cpu and weights.numel() > _CACHED_FLOATS:  # each piece stays in the cache
                 rows = max(1, _CACHED_FLOATS * len(weights) // weights.numel())
                 pieces = zip(*(x.split(rows) for x in tensors), strict=True)
-            for piece in pieces:
-                self._move(piece, rate, decay_mult * self._decay, factor)
+            for part, gradient, *history in pieces:
+                if factor is not None:
+                    gradient.mul_(factor)
+                if decay := decay_mult * self._decay:
+                    gradient.add_(part.sign() if self._is_l1 else part, alpha=decay)
+                part.sub_(self._move(gradient, history, rate))
+        return self.first_history if self._method == "SGD" else gradients
 
-    def _move(
-        self, tensors: Sequence[Tensor], rate: Tensor, decay: float, factor: Tensor | float | None
-    ) -> None:
-        weights, gradient, velocity, *rest = tensors
-        if factor is not None:
-            gradient.mul_(factor)
-        if decay:
-            gradient.add_(weights.sign() if self._is_l1 else weights, alpha=decay)
-        if self._method == "Adam":
-            velocity.lerp_(gradient, 1 - self._momentum)
-            energy = rest[0].lerp_(gradient.square_(), 1 - self._momentum2)
-            weights.sub_(velocity / energy.sqrt().add_(self._delta) * rate)
-            return
-        velocity.mul_(self._momentum).addcmul_(gradient, rate)
-        if self._method == "Nesterov":
-            weights.sub_(gradient.mul_(rate).add_(velocity, alpha=self._momentum))
-        else:
-            weights.sub_(velocity)
+    def _move(self, gradient: Tensor, history: list[Tensor], rate: Tensor) -> Tensor:
+        """What to subtract from the weights: SGD's history, or else `gradient` overwritten."""
+        first, last, momentum, delta = history[0], history[-1], self._momentum, self._delta
+        match self._method:
+            case "SGD":
+                return first.mul_(momentum).addcmul_(gradient, rate)
+            case "Nesterov":
+                first.mul_(momentum).addcmul_(gradient, rate)
+                return gradient.mul_(rate).add_(first, alpha=momentum)
+            case "AdaGrad":
+                gradient.div_(first.addcmul_(gradient, gradient).sqrt().add_(delta))
+            case "RMSProp":
+                energy = first.lerp_(gradient.square(), 1 - self._rms_decay)
+                gradient.div_(energy.sqrt().add_(delta))
+            case "AdaDelta":
+                first.lerp_(gradient.square(), 1 - momentum)
+                gradient.mul_((last + delta).div_(first + delta).sqrt_())
+                last.lerp_(gradient.square(), 1 - momentum)
+            case _:
+                first.lerp_(gradient, 1 - momentum)
+                last.lerp_(gradient.square_(), 1 - self._momentum2)
+                gradient.copy_(first).div_(last.sqrt().add_(delta))
+        return gradient.mul_(rate)

@@ -1,12 +1,13 @@
 """How a layer is added: one function, from its settings to its forward pass."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 
 from vtl.engines.torch.parameters import Parameters
+from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 
 Forward = Callable[..., Tensor | Sequence[Tensor]]
@@ -14,18 +15,28 @@ Forward = Callable[..., Tensor | Sequence[Tensor]]
 
 @dataclass
 class Setup:
-    """What a layer is built from."""
+    """What a layer is built from, and what it says about itself."""
 
     layer: pb.LayerParameter
     shapes: list[torch.Size]
-    """Of the bottoms. The batch axis may differ when the layer runs."""
+    """Of the bottoms at first. Only their number of axes is sure to stay."""
     training: bool
     processes: int
     """How many processes share each batch."""
-    may_overwrite: bool
-    """Whether nothing else, not even a gradient, needs the bottom's value."""
     parameters: Parameters
+    may_overwrite: bool = False
+    """Whether nothing else, not even a gradient, needs the first bottom's value."""
+    is_probing: bool = False
+    """True while the layer is run only to find its shapes, when it must change nothing."""
     declared: int = 0
+    mixes_records: bool = False
+    """Whether the tops' first axis may be anything other than the bottoms'."""
+    has_state: bool = False
+    """Whether a forward pass changes what the next one does."""
+    needs_host: bool = False
+    """Whether it waits for values on the host, which rules out a CUDA graph."""
+    constant_tops: set[int] = field(default_factory=set)
+    """Those that are filled once, so that a script may write its own values into them."""
 
     def blob(
         self, shape: Sequence[int], filler: pb.FillerParameter | None = None, fixed: bool = False
@@ -37,7 +48,12 @@ class Setup:
 
     def axis(self, axis: int) -> int:
         """Count an axis of the first bottom from the front."""
-        return range(len(self.shapes[0]))[axis]
+        axes = len(self.shapes[0])
+        if not -axes <= axis < axes:
+            raise VtlError(f"its bottom {tuple(self.shapes[0])} has no axis {axis}")
+        if axis % axes == 0:
+            self.mixes_records = True
+        return axis % axes
 
 
 LAYERS: dict[str, Callable[[Setup], Forward]] = {}

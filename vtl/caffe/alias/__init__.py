@@ -1,0 +1,1 @@
+"""A folder for `sys.path`, through which a new process finds `caffe`."""

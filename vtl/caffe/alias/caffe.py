@@ -1,0 +1,5 @@
+"""Importing this as `caffe` puts `vtl.caffe` in its place."""
+
+from vtl.caffe import install
+
+install()

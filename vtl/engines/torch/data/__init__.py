@@ -1,0 +1,1 @@
+"""The layers that read data, each as a feed of batches."""

@@ -73,7 +73,10 @@ def test_a_solvers_nets_come_in_caffes_order():
         ("", "solver: needs exactly one of net"),
         ('net: "file" train_net: "file"', "solver: needs exactly one of net"),
         ('\nnet: "gone"', "solver:2: net names gone, which is not a file"),
-        ('train_net: "file"\ntest_iter: 1', "solver:2: test_iter must be given once for each of 0"),
+        (
+            'train_net: "file"\ntest_iter: 1',
+            "solver:1: train_net needs a test_net for each test_iter",
+        ),
         ('net: "file" test_net: "file"', "test_iter must be given once for each of 1"),
     ],
 )

@@ -193,6 +193,8 @@ def test_nets(solver: SolverFile, main: NetFile | None = None) -> list[tuple[Net
     settings = solver.message
     nets = [*_nets_of(solver, "test_net_param"), *_nets_of(solver, "test_net")]
     spare = len(settings.test_iter) - len(nets)
+    if spare > 0 and settings.train_net:
+        raise solver.error("train_net", "needs a test_net for each test_iter")
     if spare < 0 or (spare and not (settings.net or settings.HasField("net_param"))):
         raise solver.error("test_iter", f"must be given once for each of {len(nets)} test nets")
     if spare:

@@ -8,10 +8,16 @@ from typing import Self
 _LOG_INTERVAL = 15.0
 
 
+def printable(text: object) -> str:
+    """Users' names stay text: control characters would drive the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
 def say(message: str) -> None:
     """Print a line for the user, above any progress bar."""
     clear_line = "\r\x1b[K" if sys.stderr.isatty() else ""
-    print(clear_line + message, file=sys.stderr, flush=True)
+    lines = "\n".join(map(printable, message.split("\n")))
+    print(clear_line + lines, file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:

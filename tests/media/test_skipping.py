@@ -43,8 +43,8 @@ def sampled(samples):
 def count_decodes(video, monkeypatch):
     decode, decoded = video.decode, []
 
-    def counting(stream, packet):
-        frames = decode(stream, packet)
+    def counting(packet):
+        frames = decode(packet)
         decoded.extend(frames)
         return frames
 

@@ -10,8 +10,9 @@ import click
 
 from vtl import workspace
 from vtl.cli import options
-from vtl.cli.printing import print_table, printable
-from vtl.data_prep.items import Kind, Settings, Source
+from vtl.cli.printing import print_table
+from vtl.console import printable
+from vtl.data_prep.items import TEST_FRACTION, Kind, Settings, Source
 from vtl.errors import VtlError
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _annotations = click.option(
 _test_fraction = click.option(
     "--test-fraction",
     type=options.Positive(0.9),
-    default=Settings.test_fraction,
+    show_default=str(TEST_FRACTION),
     help="The share of files to test on, where SOURCE has no split.",
 )
 
@@ -40,6 +41,7 @@ def _shared(*layouts: str) -> Callable[[Callable[..., None]], Callable[..., None
         _size,
         click.option("--layout", type=choice, default="auto"),
         _annotations,
+        options.columns,
         click.option("--jpeg", is_flag=True, help="Store JPEG: far smaller, and lossy."),
         options.per_class,
         _test_fraction,
@@ -51,6 +53,8 @@ def _shared(*layouts: str) -> Callable[[Callable[..., None]], Callable[..., None
 
 
 def _print_summary(manifest: "Manifest", most: int | None) -> None:
+    from vtl.formats.manifest import split_warnings
+
     folder = workspace.dataset(manifest.name, manifest.size)
     size, inputs = f"{len(manifest.classes)} classes", str(manifest.kind)
     if manifest.kind == "mixed":
@@ -59,6 +63,8 @@ def _print_summary(manifest: "Manifest", most: int | None) -> None:
     for name, split in manifest.splits.items():
         used = f"{split.written:,} of {split.inputs:,} {inputs}"
         click.echo(f"  {name}: {split.records:,} records from {used}")
+    for warning in split_warnings(manifest):
+        click.echo(f"  Warning: {printable(warning)}")
     rejected = sorted(manifest.rejected, key=lambda x: x.reason == "missing")
     problems = [f"used what decodes of {x.id}: {x.note}" for x in manifest.videos if x.note]
     problems += [f"rejected {x.id}: {x.reason}" for x in rejected]
@@ -75,12 +81,13 @@ def _prepare(
     layout: str,
     annotations: Path | None,
     workers: int | None,
-    fold: int = 1,
+    columns: str,
+    fold: int | None = None,
     **settings: Any,
 ) -> None:
     from vtl.data_prep.build import prepare
 
-    where = Source(source, kind, layout, annotations, fold)
+    where = Source(source, kind, layout, annotations, fold, columns)
     _print_summary(prepare(name, where, Settings(**settings), workers), _SHOWN_PROBLEMS)
 
 
@@ -90,7 +97,7 @@ def prepare() -> None:
 
 
 @prepare.command()
-@_shared("ccv", "med11", "ucf101")
+@_shared("ccv", "med11", "ucf101", "hmdb51")
 @click.option(
     "--fps", type=options.Positive(60), default=Settings.fps, help="Training frames a second."
 )
@@ -98,12 +105,14 @@ def prepare() -> None:
 @click.option(
     "--keyframes", type=click.Choice(["shots", "iframes", "uniform"]), default=Settings.keyframes
 )
-@click.option("--fold", type=click.IntRange(1, 3), default=1, help="Which UCF101 split.")
+@click.option(
+    "--fold", type=click.IntRange(1, 3), help="Which split of UCF101 or HMDB51; by default 1."
+)
 def videos(**arguments: Any) -> None:
     """Frames to train on and keyframes to test on, in data/NAME_SIZE/.
 
-    SOURCE is a folder of class folders, with or without train/ and test/ above them, a CSV or
-    list file, or one of the known datasets. A stopped build goes on when run again.
+    SOURCE is a folder of class folders, with or without train/ and test/ above them, a sheet
+    of labels, or one of the known datasets. A stopped build goes on when run again.
     """
     _prepare("videos", **arguments)
 

@@ -7,8 +7,8 @@ import click
 
 from vtl import workspace
 from vtl.cli import options
-from vtl.cli.printing import print_json, print_result, print_table, printable
-from vtl.console import say
+from vtl.cli.printing import print_json, print_result, print_table
+from vtl.console import printable, say
 from vtl.zoo.architectures import BACKBONES
 
 if TYPE_CHECKING:

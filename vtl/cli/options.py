@@ -8,8 +8,6 @@ from typing import Any
 
 import click
 
-from vtl.data_prep.items import Settings
-
 PATH = click.Path(path_type=Path)
 COUNT = click.IntRange(min=1)
 SEED = click.IntRange(0, 2**31 - 1)
@@ -56,16 +54,22 @@ frames_per_video = click.option(
 )
 
 
-def _pattern(_: click.Context, __: click.Parameter, value: str) -> str:
+def _pattern(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
     try:
-        return re.compile(value).pattern
+        return value and re.compile(value).pattern
     except re.error as error:
         raise click.BadParameter(str(error)) from None
 
 
+columns = click.option(
+    "--columns",
+    default="",
+    show_default=False,
+    metavar="ROLE=COLUMN,...",
+    help="Which column of a sheet is the path, label, split, group, start or end.",
+)
 group_pattern = click.option(
     "--group-pattern",
-    default=Settings.group_pattern,
     callback=_pattern,
     show_default="gNN",
     help="The part of a file name that marks its group, as a regular expression.",

@@ -6,10 +6,7 @@ from typing import Any
 
 import click
 
-
-def printable(text: object) -> str:
-    """Users' names stay text: control characters would drive the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+from vtl.console import printable
 
 
 def print_table(rows: Sequence[Sequence[object]], numeric: Sequence[int] = ()) -> None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import stat
 from array import array
 from collections.abc import Iterator, Sequence
 from functools import reduce
@@ -17,11 +18,13 @@ from vtl.data_prep.extract import Extractor, Finished, Outcome, Records, add_dig
 from vtl.data_prep.items import SPLITS, Item, Kind, Listing, PackedItems, Settings, Source
 from vtl.data_prep.journal import Journal, can_go_on, open_journal
 from vtl.data_prep.layouts import read_layout
+from vtl.data_prep.twins import find_twins
 from vtl.errors import VtlError
 from vtl.files import fingerprint
-from vtl.formats.manifest import Manifest, Rejected, Split, Video, write_manifest
+from vtl.formats.manifest import PREPROCESSING, Manifest, Rejected, Split, Video, write_manifest
 from vtl.formats.versioned import FORMAT
 from vtl.formats.weights import write_mean
+from vtl.media.numbered import frames_in
 from vtl.media.pool import Pool, TaskEnd
 from vtl.system import cores
 from vtl.workspace import DatasetFolder
@@ -30,28 +33,50 @@ _TASK_ITEMS = 32
 _TASK_BYTES = 4 << 20
 
 
-def list_inputs(source: Source, settings: Settings) -> Listing:
-    """Every input with its labels, split and group."""
+def list_inputs(source: Source, settings: Settings, workers: int | None = None) -> Listing:
+    """Every input with its labels, split and group. It says how it has read them."""
     listing = read_layout(source)
-    items = listing.items
-    unsplit = not any(item.split for item in items)
-    if unsplit or source.kind == "videos":
-        items = splitting.with_groups(items, settings.group_pattern)
-    if unsplit:
-        items = splitting.make_split(items, settings)
+    for note in listing.notes:
+        say(note)
+    items, given = listing.items, {item.split for item in listing.items if item.path}
+    is_unsplit = given <= {""} or bool(settings.test_fraction and given == {"train"})
+    if settings.test_fraction and not is_unsplit:
+        raise VtlError(f"{source.path} has a split of its own, so --test-fraction cannot be used.")
+    if is_unsplit or source.kind == "videos":
+        items = splitting.with_groups(items, settings.group_pattern, source.path)
+    elif settings.group_pattern:
+        raise VtlError(f"{source.path} has a split of its own, so --group-pattern cannot be used.")
+    if is_unsplit:
+        items = [item._replace(split="") for item in items] if "train" in given else items
+        items = splitting.make_split(items, settings, find_twins(source.kind, items, workers))
+    else:
+        items = [item if item.split else item._replace(split="train") for item in items]
+        checks.refuse_misspelt_classes(source.path, listing)
     if settings.per_class:
         items = splitting.limit_per_class(items, settings.per_class, settings.seed)
+    found = {item.split for item in items if item.path}
+    if is_unsplit and "test" not in found:
+        raise VtlError(
+            f"{source.path}: there are too few files or groups to make a test split. Some class "
+            "needs two that differ, as a group, and the clips or copies of a video, stay together."
+        )
     for split in SPLITS:
-        if not any(item.split == split and item.path for item in items):
-            cause = "there are too few files or groups to make" if unsplit else "no file is in"
-            raise VtlError(f"{source.path}: {cause} a {split} split.")
-    return Listing(listing.classes, PackedItems(items), listing.notes)
+        if split not in found and (split == "train" or any(x.split == split for x in items)):
+            raise VtlError(
+                f"{source.path}: found no file of the {split} split. For a sheet, --columns split= "
+                "has a new split made."
+            )
+    if "test" not in found:
+        say(
+            "Every file is for training, so nothing is tested. --test-fraction would hold some out."
+        )
+    return Listing(listing.classes, PackedItems(items), listing.notes, is_unsplit)
 
 
 def prepare(name: str, source: Source, settings: Settings, workers: int | None = None) -> Manifest:
     """Read `source` and build the dataset `name` from it."""
     workspace.check_dataset_name(name)
-    return build(name, source, list_inputs(source, settings), settings, workers)
+    return build(name, source, list_inputs(source, settings, workers), settings, workers)
 
 
 def build(
@@ -59,19 +84,21 @@ def build(
 ) -> Manifest:
     """Build the dataset `name` from `listing`, going on from any earlier try."""
     target = workspace.dataset(name, settings.size)
-    for note in listing.notes:
-        say(note)
     # Before the fork, so that each worker does not import it again.
     import_module("vtl.media.sampling" if source.kind == "videos" else "PIL.Image")
-    plan = fingerprint([FORMAT, source.kind, dataclasses.asdict(settings), listing.classes])
+    plan = fingerprint(
+        [FORMAT, PREPROCESSING, source.kind, dataclasses.asdict(settings), listing.classes]
+    )
     stamps = np.fromiter(map(_stamp, listing.items), np.int64)
     built_from = fingerprint([plan, reduce(add_digests, map(int, stamps))])
     with staging.staged(target) as folder:
         current = staging.up_to_date(target, built_from)
-        if current and all(reject.reason == "missing" for reject in current.rejected):
+        unread = {item.id for item in listing.items if item.problem} if current else set()
+        if current and all(x.reason == "missing" or x.id in unread for x in current.rejected):
             say(f"{target.path} is up to date")
             return current
-        checks.refuse_leaks(source.path, source.kind, listing.items, workers)
+        if not listing.has_made_split:
+            checks.refuse_leaks(source.path, source.kind, listing.items, workers)
         staging.resume_or_start(folder, plan, lambda: can_go_on(folder, settings.size, stamps))
         with open_journal(folder, settings.size, stamps) as journal:
             _fill(journal, folder, source.kind, listing, settings, workers)
@@ -94,7 +121,10 @@ def _stamp(item: Item) -> int:
     """Changes whenever the records of this input might."""
     file = os.stat(item.path) if item.path and os.path.exists(item.path) else None
     version = file and (file.st_size, file.st_mtime_ns)
-    facts = (item.id, item.labels, item.split, item.group, version)
+    if file and stat.S_ISDIR(file.st_mode):
+        frames = [os.stat(x) for x in frames_in(item.path or "") if os.path.exists(x)]
+        version = sum(x.st_size for x in frames), sum(x.st_mtime_ns for x in frames)
+    facts = (item.id, item.labels, item.split, item.group, item.problem, version)
     return xxhash.xxh3_64_intdigest(repr(facts).encode()) >> 1
 
 
@@ -163,6 +193,7 @@ def _make_manifest(
     manifest = Manifest(
         name, kind, settings.size, classes, dataclasses.asdict(settings), built_from, splits
     )
+    manifest.preprocessing, manifest.has_made_split = PREPROCESSING, listing.has_made_split
     digests = dict.fromkeys(SPLITS, 0)
     for index, item in enumerate(listing.items):
         records, digest, note, content, footage = journal.outcome(index) or Outcome()

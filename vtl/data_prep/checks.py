@@ -1,14 +1,14 @@
-"""What can be found wrong with a build before it starts: a leak, or too little disk."""
+"""What can be found wrong with a build before it starts: its split, or too little disk."""
 
-import os
+import difflib
+import re
 import statistics
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from vtl.data_prep.items import Item, Kind, Settings
+from vtl.data_prep.items import SPLITS, Item, Kind, Listing, Settings
+from vtl.data_prep.twins import find_twins, size_of
 from vtl.errors import VtlError
-from vtl.files import fingerprint_file
 from vtl.media.pool import Pool, TaskEnd
 from vtl.system import require_disk
 
@@ -22,31 +22,16 @@ def file_size(item: Item) -> int:
     """The size of an input in bytes, or 0 if it is missing."""
     if item.extent:
         return item.extent[1]
-    return os.path.getsize(item.path) if item.path and os.path.isfile(item.path) else 0
-
-
-def identical_files(items: Sequence[Item]) -> Iterator[list[Item]]:
-    """Sets of inputs with the same content. Only files of equal size are read."""
-    by_size = defaultdict(list)
-    for item in items:
-        if not item.extent and (size := file_size(item)):
-            by_size[size].append(item)
-    for alike in by_size.values():
-        if len(alike) > 1 and {item.split for item in alike} not in ({"train"}, {"test"}):
-            by_content = defaultdict(list)
-            for item in alike:
-                if item.path and os.access(item.path, os.R_OK):
-                    by_content[fingerprint_file(item.path)].append(item)
-            yield from (same for same in by_content.values() if len(same) > 1)
+    return size_of(item.path) if item.path else 0
 
 
 def _stated_seconds(items: Sequence[Item], workers: int | None) -> dict[Item, float]:
     """The header's duration, for those of `items` that are videos at all."""
-    from vtl.media.video import Video, stated_seconds
+    from vtl.media.sampling import footage_of
 
     def probe(item: Item) -> Iterator[float]:
-        with Video(item.path or "").open() as opened:
-            yield stated_seconds(*opened)
+        if footage := footage_of(item.path or "", whole=False):
+            yield footage.seconds
 
     with Pool(probe, items, workers) as pool:
         return {item: result for item, result in pool if not isinstance(result, TaskEnd)}
@@ -57,18 +42,44 @@ def refuse_leaks(source: Path, kind: Kind, items: Sequence[Item], workers: int |
     tested = {item.id for item in items if item.split == "test"}
     for item in items:
         if item.split == "train" and item.id in tested:
-            raise VtlError(f"{source}: {item.id} is in both the training and the test split")
-    if kind == "images":  # the public image sets have such copies, and are scored with them
+            raise VtlError(f"{source}: {item.id} is in both the training and the test split.")
+    if kind == "images" or not tested:  # the public image sets are scored with their copies
         return
-    sides = [{item.split: item for item in same} for same in identical_files(items)]
-    twins = {pair["train"]: pair["test"] for pair in sides if len(pair) > 1}
-    # Identical junk, such as two saved error pages, is no leak.
-    if leaks := sorted(_stated_seconds(list(twins), workers), key=lambda item: item.id):
-        others = f" (and {len(leaks) - 1} more pairs)" if len(leaks) > 1 else ""
+    sides = ({item.split: item for item in same} for same in find_twins(kind, items, workers))
+    leaks = sorted({(x["train"].path, x["test"].path) for x in sides if len(x) > 1})
+    if not leaks:
+        return
+    (trained, test), more = leaks[0], f" (and {len(leaks) - 1:,} more)" if leaks[1:] else ""
+    if trained == test:
         raise VtlError(
-            f"{leaks[0].path} (train) and {twins[leaks[0]].path} (test) are the same video"
-            f"{others}; remove one of them"
+            f"{trained}{more} has clips in both the training and the test split. Put all the "
+            "clips of a file on one side, or have a split made with --columns split="
         )
+    raise VtlError(
+        f"{trained} (train) and {test} (test) are the same video{more}. Testing on it would "
+        "flatter the model, so remove one of them."
+    )
+
+
+def refuse_misspelt_classes(source: Path, listing: Listing) -> None:
+    """Refuse a class that only the test split has, if training has one of nearly that name."""
+    train, test = (
+        {listing.classes[x] for item in listing.items if item.split == split for x in item.labels}
+        for split in SPLITS
+    )
+
+    def plain(name: str) -> str:
+        return re.sub(r"[\W_]", "", name).casefold()
+
+    for name in sorted(test - train):
+        # Among classes that are tested too, only the same letters count as a misspelling.
+        alike = {plain(x): x for x in train if x not in test or plain(x) == plain(name)}
+        for match in difflib.get_close_matches(plain(name), alike, cutoff=0.85):
+            if re.findall(r"\d+", match) == re.findall(r"\d+", plain(name)):
+                raise VtlError(
+                    f"{source}: the test split has the class '{name}', which the training split "
+                    f"lacks. It is probably '{alike[match]}' misspelt, so spell them alike."
+                )
 
 
 def record_bytes(size: int, jpeg: bool) -> float:
@@ -91,11 +102,11 @@ def require_room(
             probes = list(sizes)[:: max(1, len(sizes) // _DURATION_PROBES)]
         seconds = _stated_seconds(probes, workers)
         per_byte = statistics.median([seconds[item] / sizes[item] for item in seconds] or [0])
-        records = sum(
-            size * per_byte / 2
-            if item.split == "test"
-            else min(size * per_byte * settings.fps, settings.frames_per_video or float("inf"))
-            for item, size in sizes.items()
-        )
+        records = 0.0
+        for item, size in sizes.items():
+            start, end = item.span or (0, float("inf"))
+            length = min(size * per_byte, end - start)
+            frames = min(length * settings.fps, settings.frames_per_video or float("inf"))
+            records += length / 2 if item.split == "test" else frames
     advice = "" if settings.jpeg else "--jpeg takes about a fifth of that or less"
     require_disk(target, records * each, advice)

@@ -74,7 +74,7 @@ class Extractor:
         labels = item.labels or (self._background,)
         if item.split == "test" and self._kind == "videos":
             labels = labels[:1]
-        count, digest, notes = 0, 0, [""]
+        count, digest, notes = 0, 0, dict[str, str]()
         try:
             for milliseconds, picture in self._pictures(item, notes):
                 datum = to_datum(picture, self._settings.jpeg)
@@ -91,25 +91,28 @@ class Extractor:
         except (VtlError, OSError) as error:
             if count:  # the sum is spoilt, so the whole task fails and its inputs go one by one
                 raise
-            notes.append(describe(error))
-        content = content_of(item.path) if count and item.path and self._kind == "videos" else ""
-        outcomes.append(Outcome(count, digest, notes[-1], content))
+            notes["note"] = describe(error)
+        outcomes.append(Outcome(count, digest, **notes))
 
-    def _pictures(self, item: Item, notes: list[str]) -> Iterator[tuple[int, Pixels]]:
+    def _pictures(self, item: Item, notes: dict[str, str]) -> Iterator[tuple[int, Pixels]]:
+        """Each picture with its time. What else is learnt goes into `notes`, for the `Outcome`."""
         settings = self._settings
         if item.path is None or not os.path.exists(item.path):
-            raise VtlError("missing")
-        if not os.path.isfile(item.path):
-            raise VtlError("not a file")
+            is_link = item.path and os.path.islink(item.path)
+            raise VtlError(item.problem or ("a broken link" if is_link else "missing"))
         if self._kind == "images":
+            if not os.path.isfile(item.path):
+                raise VtlError("not a file")
             if not item.labels:
                 raise VtlError("no label")
             yield 0, squash(read_image(item.path, item.extent), settings.size)
             return
         from vtl.media import sampling
-        from vtl.media.video import Video
+        from vtl.media.footage import Footage
+        from vtl.media.frame_folder import open_video
 
-        video = Video(item.path)
+        video = open_video(item.path, item.span)
+        video.footage = Footage()
 
         def shrink(sample: sampling.Sample) -> tuple[int, Pixels]:
             return sample.milliseconds, video.picture(sample.frame, settings.size)
@@ -120,4 +123,6 @@ class Extractor:
             yield from sampling.at_most(sampling.uniform(video, settings.fps), cap, shrink)
         else:
             yield from map(shrink, sampling.uniform(video, settings.fps))
-        notes.append(video.damage)
+        notes.update(
+            note=video.damage, content=content_of(item.path), footage=video.footage.as_text()
+        )

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["videos", "images"]
+Span = tuple[float, float]
 SPLITS = ("train", "test")
+TEST_FRACTION = 0.25
 
 
 class Item(NamedTuple):
@@ -22,6 +24,10 @@ class Item(NamedTuple):
     group: str = ""
     extent: tuple[int, int] | None = None
     """Offset and length, for a member of a tar file."""
+    span: Span | None = None
+    """Start and end in seconds, for a clip of a longer video."""
+    problem: str = ""
+    """Why it has no path, if that is not because its file is missing."""
 
 
 class PackedItems(Sequence[Item]):
@@ -48,6 +54,8 @@ class Listing:
     classes: list[str]
     items: Sequence[Item]
     notes: list[str] = field(default_factory=list)
+    has_made_split: bool = False
+    """Whether the split was made here, with twins kept together, and so needs no check."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +67,10 @@ class Source:
     layout: str = "auto"
     annotations: Path | None = None
     """Where the annotation files are, if not with the media."""
-    fold: int = 1
-    """Which of UCF101's three splits to use."""
+    fold: int | None = None
+    """Which of UCF101's or HMDB51's three splits to use. By default, the first."""
+    columns: str = ""
+    """The roles of a sheet's columns, as `--columns` gives them."""
 
 
 @dataclass(frozen=True)
@@ -76,5 +86,7 @@ class Settings:
     per_class: int | None = None
     shares_classes: bool = False
     """Whether, once mixed in, images of a class that the videos also have count as that class."""
-    test_fraction: float = 0.25
-    group_pattern: str = r"(?<![A-Za-z0-9])g\d+(?![A-Za-z0-9])"
+    test_fraction: float | None = None
+    """The share to test on where the data has no split. By default, `TEST_FRACTION`."""
+    group_pattern: str | None = None
+    """What marks a file's group in its name. By default, `g` and digits, as in UCF101."""

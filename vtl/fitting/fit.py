@@ -48,7 +48,7 @@ class FitOptions:
     size: int = 224
     frames_per_video: int | None = None
     per_class: int | None = None
-    group_pattern: str = Settings.group_pattern
+    group_pattern: str | None = None
     device: str | None = None
     force: bool = False
 

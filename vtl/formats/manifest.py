@@ -1,5 +1,6 @@
 """`manifest.json`: what a prepared dataset holds, and what became of every input."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,6 +9,8 @@ from vtl.formats.versioned import read_versioned, write_versioned
 from vtl.workspace import DatasetFolder
 
 BACKGROUND = "(background)"
+PREPROCESSING = 2
+"""The version of how files become pictures. It rises whenever some file would give other pixels."""
 
 
 @dataclass
@@ -63,6 +66,10 @@ class Manifest:
     image_classes: list[str] = field(default_factory=list)
     videos: list[Video] = field(default_factory=list)
     rejected: list[Rejected] = field(default_factory=list)
+    preprocessing: int = 1
+    """The `PREPROCESSING` that made its records."""
+    has_made_split: bool = False
+    """Whether vtl made the split, and not the dataset's owner."""
 
     @property
     def scored_units(self) -> list[str]:
@@ -73,6 +80,40 @@ class Manifest:
     def units(self) -> list[str]:
         """The name of each label that a record may carry."""
         return [*self.scored_units, *self.image_classes]
+
+
+def _some(names: list[str]) -> str:
+    shown = ", ".join(f"'{name}'" for name in names[:5])
+    return shown + (f" and {len(names) - 5:,} more" if names[5:] else "")
+
+
+def split_warnings(manifest: Manifest) -> list[str]:
+    """What a reader of any figure from this dataset should know about its split."""
+    train, test = manifest.splits["train"], manifest.splits.get("test")
+    if test is None or not test.written_per_class:
+        return []
+    trained, tested = (
+        {x.group for x in manifest.videos if x.split == y} for y in ("train", "test")
+    )
+    warnings = []
+    if both := sorted((trained & tested) - {""}):
+        warnings.append(
+            "some groups are in both training and test, which may flatter the result: "
+            + _some(both)
+        )
+    causes = defaultdict(list)
+    for label, name in enumerate(manifest.classes):
+        for word, split in (("training", train), ("test", test)):
+            if split.written_per_class[label]:
+                continue
+            if split.rejected_per_class[label]:
+                cause = "all of theirs are missing or unreadable"
+            elif split is test and manifest.has_made_split:
+                cause = "they have too few files or groups to spare one"
+            else:
+                cause = "none are listed, perhaps by a slip in a name"
+            causes[f"some classes have no {word} {manifest.kind}, as {cause}"].append(name)
+    return warnings + [f"{cause}: {_some(names)}" for cause, names in causes.items()]
 
 
 def mix_fingerprint(videos: Manifest, images: Manifest) -> str:

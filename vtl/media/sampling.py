@@ -1,14 +1,20 @@
 """Which frames of a video are used: evenly spaced ones to train on, keyframes to score."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import av
 import numpy as np
 
-from vtl.media import skipping
+from vtl.errors import VtlError
+from vtl.media import footage, skipping
+from vtl.media.footage import Footage
+from vtl.media.frame_folder import FrameFolder, open_video
 from vtl.media.video import TimedFrame, Video
 
 KEYFRAME_SECONDS = 2
@@ -28,17 +34,34 @@ class Sample(NamedTuple):
 
 
 def _covering(video: Video, rate: Fraction) -> Iterator[TimedFrame]:
-    try:
-        yield from skipping.frames_on_ticks(video, rate)
-    except skipping.CannotSkip:
-        video.damage = ""  # skipping may have caused it, and a plain decode finds any that is real
-        yield from video.every_frame()
+    """At least the frames on screen at the ticks of `rate`."""
+    if isinstance(video, FrameFolder):
+        video.rate = rate
+    elif video.span is None:
+        try:
+            yield from skipping.frames_on_ticks(video, rate)
+            return
+        except skipping.CannotSkip:
+            video.damage = ""  # skipping may have caused it; a plain decode finds any that is real
+    yield from video.every_frame()
+
+
+def _watched(video: Video, frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:
+    for shown in frames:
+        if video.footage:
+            video.footage.watch(shown.start, shown.end, partial(video.picture, shown.frame))
+        yield shown
+    if video.footage:
+        video.footage.seconds = video.seconds
 
 
 def on_ticks(frames: Iterable[TimedFrame], rate: Fraction) -> Iterator[Sample]:
     """The frame on screen at each tick. A tick is given once, though `frames` may start over."""
     tick, time = 0, Fraction(0)
     for shown in frames:
+        if time < shown.start:  # nothing was recorded in between
+            tick = math.ceil(shown.start * rate)
+            time = tick / rate
         while time < shown.end:
             yield Sample(math.floor(1000 * time), shown.frame)
             tick += 1
@@ -48,7 +71,7 @@ def on_ticks(frames: Iterable[TimedFrame], rate: Fraction) -> Iterator[Sample]:
 def uniform(video: Video, fps: float) -> Iterator[Sample]:
     """Frames at even steps of time, `fps` of them a second."""
     rate = Fraction(fps).limit_denominator(10_000)
-    return on_ticks(_covering(video, rate), rate)
+    return on_ticks(_watched(video, _covering(video, rate)), rate)
 
 
 def shots(video: Video) -> Iterator[Sample]:
@@ -63,7 +86,7 @@ def shots(video: Video) -> Iterator[Sample]:
         stretch.clear()
 
     for probe in uniform(video, _PROBES_PER_SECOND):
-        thumbnail = video.thumbnail(probe.frame).astype(np.int16)
+        thumbnail = video.display.thumbnail(probe.frame).astype(np.int16)
         change = 0.0 if previous is None else float(np.abs(thumbnail - previous).mean())
         is_cut = change > max(_CUT_CHANGE, _CUT_RATIO * motion)
         if is_cut or len(stretch) == full:
@@ -77,7 +100,7 @@ def shots(video: Video) -> Iterator[Sample]:
 def codec_keyframes(video: Video) -> Iterator[Sample]:
     """The frames that the encoder stored whole."""
     latest = -1
-    for start, _, frame in video.every_frame():
+    for start, _, frame in _watched(video, video.every_frame()):
         milliseconds = math.floor(1000 * start)
         if (frame.key_frame or latest < 0) and milliseconds > latest:
             latest = milliseconds
@@ -89,6 +112,20 @@ def keyframes(video: Video, method: str) -> Iterator[Sample]:
     if method == "uniform":
         return uniform(video, 1 / KEYFRAME_SECONDS)
     return codec_keyframes(video) if method == "iframes" else shots(video)
+
+
+def footage_of(path: str, whole: bool) -> Footage | None:
+    """A video's footage, or only its first frame and stated length. None if it does not decode."""
+    with suppress(VtlError, OSError):
+        video = open_video(path)
+        video.footage = Footage()
+        if whole:
+            deque(uniform(video, footage.RATE), maxlen=0)
+        else:
+            frame, video.footage.seconds = video.first_frame()
+            video.footage.watch(Fraction(0), Fraction(1, 1000), partial(video.picture, frame))
+        return video.footage
+    return None
 
 
 def at_most(

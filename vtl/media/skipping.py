@@ -8,10 +8,10 @@ from typing import NamedTuple
 import av
 from av.video.frame import PictureType
 
-from vtl.media.video import Packet, TimedFrame, Video, check_length, last_frame_length, time_unit
+from vtl.media.containers import check_length, has_true_times, last_frame_length, time_unit
+from vtl.media.video import Packet, TimedFrame, Video
 
 _MAX_GROUP_BYTES = 64 << 20
-_TIMED_CONTAINERS = ("mov", "matroska", "flv")  # only these store true presentation times
 
 
 class CannotSkip(Exception):
@@ -74,9 +74,8 @@ def _groups(packets: Iterable[Packet], stream: av.VideoStream, rate: Fraction) -
 def frames_on_ticks(video: Video, rate: Fraction) -> Iterator[TimedFrame]:
     """The frames on screen at 0, 1/rate, 2/rate, ... s, exactly as a plain decode gives them."""
     with video.open(trust_mp4=True) as (container, stream):
-        decoder = stream.codec_context
-        timed = stream.time_base and container.format.name.startswith(_TIMED_CONTAINERS)
-        if not timed or decoder.name not in ("h264", "hevc", "vp9"):
+        decoder = video.decoder
+        if not has_true_times(container) or decoder.name not in ("h264", "hevc", "vp9"):
             raise CannotSkip
         groups = _groups(video.packets(container, stream), stream, rate)
         awaited: dict[int, tuple[Fraction, Fraction]] = {}
@@ -90,7 +89,7 @@ def frames_on_ticks(video: Video, rate: Fraction) -> Iterator[TimedFrame]:
                 packets[max(wanted, default=0) + 1 :] = [None]  # None drains the decoder
             for packet in packets:
                 decoder.skip_frame = "DEFAULT" if not packet or packet.pts in awaited else "NONREF"
-                for frame in video.decode(stream, packet):
+                for frame in video.decode(packet):
                     # With intra refresh, a group starts with only a part of a picture.
                     is_partial = frame.key_frame and frame.pict_type != PictureType.I
                     if video.damage or frame.is_corrupt or is_partial:
@@ -103,4 +102,4 @@ def frames_on_ticks(video: Video, rate: Fraction) -> Iterator[TimedFrame]:
                 if awaited:
                     raise CannotSkip
                 decoder.flush_buffers()
-        video.compare_with_header(container, stream, group.end)
+        video.reach_end(container, stream, group.end)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from vtl.data_prep.items import Listing, Source
-from vtl.data_prep.layouts import ccv, folders, ilsvrc, lists, med11, ucf101
+from vtl.data_prep.layouts import ccv, folders, hmdb51, ilsvrc, lists, med11, ucf101
 from vtl.data_prep.layouts.scan import find_files
 from vtl.errors import VtlError
 
@@ -14,10 +14,16 @@ READERS: dict[str, Callable[[Source], Listing]] = {
     "ccv": ccv.read,
     "med11": med11.read,
     "ucf101": ucf101.read,
+    "hmdb51": hmdb51.read,
     "ilsvrc": ilsvrc.read,
 }
 _TELLTALES = {
-    "videos": {"ccv": "trainVidID.txt", "med11": "*_EventDB.csv", "ucf101": "classInd.txt"},
+    "videos": {
+        "ccv": "trainVidID.txt",
+        "med11": "*_EventDB.csv",
+        "ucf101": "classInd.txt",
+        "hmdb51": "*_test_split1.txt",
+    },
     "images": {"ilsvrc": "ILSVRC2012_*"},
 }
 
@@ -29,7 +35,7 @@ def _recognise(source: Source) -> str:
     for layout, name in _TELLTALES[source.kind].items():
         if find_files(where, name, depth=1 if source.kind == "images" else 2):
             return layout
-    return "list" if lists.split_lists(where) else "folders"
+    return "list" if source.annotations or lists.split_lists(where) else "folders"
 
 
 def read_layout(source: Source) -> Listing:
@@ -37,7 +43,16 @@ def read_layout(source: Source) -> Listing:
     for path in (source.path, source.annotations):
         if path and not path.exists():
             raise VtlError(f"{path}: no such file or folder")
-    listing = READERS[_recognise(source) if source.layout == "auto" else source.layout](source)
+    layout = _recognise(source) if source.layout == "auto" else source.layout
+    for option, is_unused in {
+        "--columns is for a sheet of labels": source.columns and layout != "list",
+        "--fold is for UCF101 and HMDB51": source.fold and layout not in ("ucf101", "hmdb51"),
+        "--annotations is for labels that are kept in files": source.annotations
+        and layout == "folders",
+    }.items():
+        if is_unused:
+            raise VtlError(f"{option}, but {source.path} has the layout '{layout}'.")
+    listing = READERS[layout](source)
     if not listing.items or not listing.classes:
         raise VtlError(f"{source.path}: found no labelled {source.kind}")
     for name in listing.classes:

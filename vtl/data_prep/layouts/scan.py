@@ -4,25 +4,34 @@ import fnmatch
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from vtl.data_prep.items import Kind
 from vtl.errors import VtlError
+from vtl.media.numbered import frames_in
 
 _NEVER_MEDIA = (
     "txt csv tsv json xml md html htm pdf ini db log nfo url lnk py sh yaml yml mat npy md5 "
-    "srt vtt ass sub thm xmp aae part ytdl description zip tar gz rar 7z doc docx xls xlsx "
+    "srt vtt ass sub thm xmp aae part ytdl description zip tar gz rar 7z doc docx xls xlsx ods "
     "mp3 m4a wav flac aac opus"
 )
 # Any other name gets its chance, and is rejected by name if it does not decode.
 _STRAY = {
-    "videos": frozenset(f"{_NEVER_MEDIA} jpg jpeg png webp bmp tif tiff heic".split()),
+    "videos": frozenset(
+        f"{_NEVER_MEDIA} jpg jpeg png webp bmp tif tiff heic heif avif ppm pgm".split()
+    ),
     "images": frozenset(f"{_NEVER_MEDIA} mp4 mov avi mkv webm".split()),
 }
+_VIDEO_NAME = re.compile(
+    r"[^.].*\.(mp4|m4v|mov|avi|mkv|webm|wmv|flv|mpe?g|m?ts|3gp)", re.IGNORECASE
+)
+_THUMBNAILS = re.compile(
+    r"^(thumb|poster|preview|cover|screenshot)|thumb(s|nails?)$", re.IGNORECASE
+)
 _SPLIT_NAMES = {
     "train": "train", "training": "train", "test": "test", "testing": "test",
-    "val": "val", "valid": "val", "validation": "val",
+    "val": "val", "valid": "val", "validation": "val", "dev": "val",
 }  # fmt: skip
 
 
@@ -36,30 +45,82 @@ def is_media(name: str, kind: Kind) -> bool:
     return not is_hidden(name) and os.path.splitext(name)[1][1:].lower() not in _STRAY[kind]
 
 
+def _is_within(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))
+
+
+def _leads_up(link: str) -> bool:
+    """Whether a link leads to a folder above itself, by the path it was reached on."""
+    target = os.path.realpath(link)
+    return any(_is_within(os.path.realpath(x), target) for x in Path(link).absolute().parents)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()
+
+
+def _folders_among(entries: Iterable[os.DirEntry[str]]) -> list[os.DirEntry[str]]:
+    folders = (x for x in entries if _is_folder(x) and not is_hidden(x.name))
+    return [x for x in folders if not (x.is_symlink() and _leads_up(x.path))]
+
+
 def subfolders(folder: Path) -> list[Path]:
     """The folders in `folder` that are not hidden, in order."""
     with os.scandir(folder) as entries:
-        return sorted(Path(x.path) for x in entries if x.is_dir() and not is_hidden(x.name))
+        return sorted(Path(x.path) for x in _folders_among(entries))
 
 
-def media_files(folder: Path, kind: Kind, above: tuple[str, ...] = ()) -> Iterator[str]:
-    """Every media file below `folder` in a fixed order, through links but not round a loop."""
-    real = os.path.realpath(folder)
-    if real in above:
-        return
-    with os.scandir(folder) as found:
-        entries = sorted((entry.name, entry.path, entry.is_dir()) for entry in found)
-    for name, path, is_folder in entries:
-        if is_folder and not is_hidden(name):
-            yield from media_files(Path(path), kind, (*above, real))
-        elif not is_folder and is_media(name, kind):
-            yield path
+def is_frame_folder(folder: str, kind: Kind) -> bool:
+    """Whether a folder is one video, as numbered pictures. Beside videos, those are thumbnails."""
+    if kind != "videos" or _THUMBNAILS.search(os.path.basename(folder)) or not frames_in(folder):
+        return False
+    with os.scandir(folder) as entries:
+        return not any(_VIDEO_NAME.fullmatch(x.name) for x in entries)
+
+
+def media_files(folder: Path, kind: Kind, fence: Collection[str] = ()) -> Iterator[str]:
+    """Every media file and folder of frames below `folder`, in a fixed order.
+
+    Links are followed, but not upwards, and not into or above the folders of `fence`.
+    """
+    visited = set()
+
+    def walk(folder: str) -> Iterator[str]:
+        if (real := os.path.realpath(folder)) in visited:
+            return
+        visited.add(real)
+        with os.scandir(folder) as found:
+            entries = sorted(found, key=lambda entry: entry.name)
+        folders = {x.name for x in _folders_among(entries)}
+        videos = {
+            os.path.splitext(x.name)[0]
+            for x in entries
+            if folders and _VIDEO_NAME.fullmatch(x.name)
+        }
+        if videos:
+            videos.add("")  # for a folder that is just called frames/
+        for entry in entries:
+            if entry.name not in folders:
+                if is_media(entry.name, kind) and not _is_folder(entry):
+                    yield entry.path
+            elif entry.is_symlink() and _crosses(os.path.realpath(entry.path), fence):
+                continue
+            elif not is_frame_folder(entry.path, kind):
+                yield from walk(entry.path)
+            elif re.sub(r"[_-]?frames$", "", entry.name) not in videos:
+                yield entry.path  # as it was not extracted from a video beside it
+
+    return walk(str(folder))
+
+
+def _crosses(target: str, fence: Collection[str]) -> bool:
+    return any(_is_within(target, x) or _is_within(x, target) for x in fence)
 
 
 def by_stem(folder: Path, kind: Kind) -> dict[str, str]:
     """Media files by name without extension, or by the `[id]` that yt-dlp adds to a title."""
     found: dict[str, str] = {}
-    for path in filter(os.path.isfile, media_files(folder, kind)):
+    for path in filter(os.path.exists, media_files(folder, kind)):
         stem = os.path.splitext(os.path.basename(path))[0]
         if downloaded := re.search(r"\[([\w-]{11})\]$", stem):
             stem = downloaded[1]

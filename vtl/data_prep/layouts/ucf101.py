@@ -18,7 +18,7 @@ def read(source: Source) -> Listing:
     videos = {stem.lower(): path for stem, path in scan.by_stem(source.path, "videos").items()}
     items: dict[tuple[str, str], Item] = {}
     for split in SPLITS:
-        file = scan.require_file(folder, f"{split}list{source.fold:02}.txt")
+        file = scan.require_file(folder, f"{split}list{source.fold or 1:02}.txt")
         for number, line in tables.lines(file):
             clip = PurePosixPath(line.split()[0].replace("\\", "/"))
             if (label := index.get(clip.parent.name.lower())) is None:

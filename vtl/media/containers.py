@@ -96,6 +96,11 @@ def has_true_times(container: InputContainer) -> bool:
     return container.format.name.startswith(("mov", "matroska", "flv"))
 
 
+def is_shown_whole(container: InputContainer, packet: "av.Packet[av.VideoStream]") -> bool:
+    """Whether a packet is known to hold a complete picture that is shown."""
+    return has_true_times(container) and packet.is_keyframe and not packet.is_discard
+
+
 def seek(container: InputContainer, stream: av.VideoStream, timestamp: int) -> bool:
     """Go to the key frame at or before a timestamp, if the container has an index for that."""
     if has_true_times(container) or container.format.name == "avi":

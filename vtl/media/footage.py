@@ -1,11 +1,9 @@
 """A video's look at a few fixed times, by which it is known again after re-encoding."""
 
 import base64
-import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 
 import cv2
 import numpy as np
@@ -15,12 +13,12 @@ from vtl.formats.records import Pixels
 
 RATE = 3
 """The fixed times are ticks of this rate: 0, 1/3, 2/3, 1, 2, 3, 4, 6, 8, 12, 16, ... s."""
-_TICKS = (0, 1, 2, 3, *(RATE * x << n for n in range(16) for x in (2, 3)))
+_TIMES = (0, 1 / 3, 2 / 3, 1, *(x << n for n in range(16) for x in (2, 3)))
 
 _SIDE = 12
 _VALUES = _SIDE * _SIDE + 3  # grey cells, then the mean blue, green and red
 
-_ROUNDING = Fraction(6, 10_000)  # some containers round a frame's time to a millisecond
+_ROUNDING = 0.0006  # some containers round a frame's time to a millisecond
 
 # In levels of 255. The limits lie between what was measured on re-encoded clips, and on different
 # clips of one person repeating an exercise before a fixed camera.
@@ -40,17 +38,16 @@ class Footage:
     frame_seconds: float = 0.0
     """How long its second thumbnail's frame is on screen, which tells its frame rate."""
 
-    def watch(self, start: Fraction, end: Fraction, picture: Callable[[int], Pixels]) -> None:
+    def watch(self, start: float, end: float, picture: Callable[[int], Pixels]) -> None:
         """Take note of a frame that is on screen from `start` to `end`. `picture` draws it."""
-        first, last = (
-            bisect_left(_TICKS, math.ceil((time - _ROUNDING) * RATE)) for time in (start, end)
-        )
-        for index in range(first, last):
+        for index in range(*(bisect_left(_TIMES, x - _ROUNDING) for x in (start, end))):
             if len(self.thumbnails) < 2:
-                self.frame_seconds = float(end - start)
+                self.frame_seconds = end - start
             small = cv2.resize(picture(4 * _SIDE), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
             grey, colour = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), cv2.mean(small)[:3]
-            self.thumbnails[index] = np.append(grey, np.rint(colour)).astype(np.uint8)
+            self.thumbnails[index] = np.frombuffer(
+                grey.tobytes() + bytes(map(round, colour)), np.uint8
+            )
 
     def as_text(self) -> str:
         """The form in which a manifest stores it."""

@@ -49,7 +49,9 @@ def _covering(video: Video, rate: Fraction) -> Iterator[TimedFrame]:
 def _watched(video: Video, frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:
     for shown in frames:
         if video.footage:
-            video.footage.watch(shown.start, shown.end, partial(video.picture, shown.frame))
+            video.footage.watch(
+                float(shown.start), float(shown.end), partial(video.picture, shown.frame)
+            )
         yield shown
     if video.footage:
         video.footage.seconds = video.seconds
@@ -123,7 +125,7 @@ def footage_of(path: str, whole: bool) -> Footage | None:
             deque(uniform(video, footage.RATE), maxlen=0)
         else:
             frame, video.footage.seconds = video.first_frame()
-            video.footage.watch(Fraction(0), Fraction(1, 1000), partial(video.picture, frame))
+            video.footage.watch(0, 0.001, partial(video.picture, frame))
         return video.footage
     return None
 

@@ -97,8 +97,9 @@ class Video:
         except av.FFmpegError:
             self.damage = _DAMAGED
             return []
-        if any(frame.decode_error_flags for frame in frames):
-            self.damage = _DAMAGED
+        for frame in frames:
+            if frame.decode_error_flags:
+                self.damage = _DAMAGED
         if frames and self.display.matrix is None:
             matrix = frames[0].side_data.get("DISPLAYMATRIX")
             self.display.matrix = (
@@ -110,8 +111,17 @@ class Video:
         """The first frame, and the length in seconds that the header states, or 0."""
         with self.open(trust_mp4=True) as (container, stream):
             stated = containers.stated_seconds(container, stream)
-            for packet in chain(self.packets(container, stream), [None]):
-                if frames := self.decode(packet):
+            for count, packet in enumerate(chain(self.packets(container, stream), [None])):
+                frames = self.decode(packet)
+                # A decoder holds frames back until it is asked for all that it has.
+                if (
+                    not frames
+                    and count == 0
+                    and packet
+                    and containers.is_shown_whole(container, packet)
+                ):
+                    frames = self.decode(None)
+                if frames:
                     return frames[0], stated if containers.has_header(container) else 0.0
         raise VtlError(containers.NO_FRAMES)
 

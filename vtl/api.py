@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vtl import workspace
+from vtl.data_prep.layouts.scan import is_frame_folder
 from vtl.errors import VtlError
 from vtl.files import read_json
 from vtl.formats.run import find_run
@@ -77,8 +78,8 @@ class Recogniser:
         )
 
     def predict(self, video: PathLike, *, pool: str = "mean", timeline: bool = False) -> Prediction:
-        """Score one video file, or raise if it cannot be read."""
-        if Path(video).is_dir():
+        """Score one video file or folder of frames, or raise if it cannot be read."""
+        if Path(video).is_dir() and not is_frame_folder(str(video), "videos"):
             raise VtlError(f"{video}: a folder; predict_all scores the videos in it")
         (prediction,) = self.predict_all(video, pool=pool, timeline=timeline)
         if prediction.error:
@@ -144,6 +145,7 @@ def fit(
     frames_per_video: int | None = None,
     per_class: int | None = None,
     group_pattern: str | None = None,
+    columns: str = "",
     device: Literal["cpu", "gpu"] | None = None,
     force: bool = False,
 ) -> Recogniser:
@@ -153,7 +155,7 @@ def fit(
     images, weights = (Path(path) if path else None for path in (images, weights))
     options = FitOptions(
         images, backbone, weights, policy, size, frames_per_video, per_class,
-        group_pattern or FitOptions.group_pattern, device, force,
+        group_pattern, columns, device, force,
     )  # fmt: skip
     fit(name, Path(source), options)
     return Recogniser(workspace.model(name).path, device=device)

@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from typing import Self
+from typing import Any, Self
 
 _LOG_INTERVAL = 15.0
 
@@ -36,16 +36,20 @@ def disk_size(size: float) -> str:
     return f"{size / 1e6:.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
 
 
+def _new_bar(label: str, total: int, unit: str, done: int) -> Any:
+    from tqdm import tqdm
+
+    # A class of our own, so that the caller's bars keep their settings. We want no watching
+    # thread, and no lock from `multiprocessing`, which would fix the caller's start method.
+    bar = type("Bar", (tqdm,), {"monitor_interval": 0, "_lock": threading.RLock()})
+    return bar(desc=label, total=total, unit=unit, initial=done, leave=False)
+
+
 class Progress:
     """A bar on a terminal; elsewhere, a plain line now and then, so that logs stay readable."""
 
     def __init__(self, label: str, total: int, unit: str, done: int = 0) -> None:
-        from tqdm import tqdm
-
-        # A class of our own, so that the caller's bars keep their settings. We want no watching
-        # thread, and no lock from `multiprocessing`, which would fix the caller's start method.
-        bar = type("Bar", (tqdm,), {"monitor_interval": 0, "_lock": threading.RLock()})
-        self._bar = bar(desc=label, total=total, unit=unit, initial=done, leave=False, disable=None)
+        self._bar = _new_bar(label, total, unit, done) if sys.stderr.isatty() else None
         self._label, self._total, self._unit = label, total, unit
         self._first = self._done = done
         self._started = self._printed = time.monotonic()
@@ -56,11 +60,12 @@ class Progress:
 
     def reach(self, done: int, note: str = "") -> None:
         """Count `done` units as done in all, and show `note` beside them."""
-        self._bar.set_postfix_str(note, refresh=False)
-        self._bar.update(done - self._done)
+        if self._bar is not None:
+            self._bar.set_postfix_str(note, refresh=False)
+            self._bar.update(done - self._done)
         self._done = done
         now = time.monotonic()
-        if self._bar.disable and now - self._printed >= _LOG_INTERVAL and done > self._first:
+        if self._bar is None and now - self._printed >= _LOG_INTERVAL and done > self._first:
             self._printed = now
             left = (now - self._started) * (self._total - done) / (done - self._first)
             parts = [f"{done:,}/{self._total:,} {self._unit}", note, f"{duration(left)} left"]
@@ -70,4 +75,5 @@ class Progress:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._bar.close()
+        if self._bar is not None:
+            self._bar.close()

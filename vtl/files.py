@@ -27,7 +27,9 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise VtlError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        raise VtlError(
+            f"{path}: not UTF-8 text; save it as UTF-8 (in Excel, as 'CSV UTF-8')"
+        ) from None
 
 
 def read_json(path: Path) -> Any:

@@ -2,7 +2,9 @@ import struct
 import zlib
 from pathlib import Path
 
+import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
@@ -36,14 +38,64 @@ def test_sixteen_bits_are_scaled_not_clipped():
     assert (read_image("a.png") == 128).all()
 
 
-def test_exif_rotation_is_applied():
-    image, exif = Image.new("RGB", (32, 16)), Image.Exif()
-    image.paste("white", (0, 0, 8, 8))
-    exif[0x0112] = 6
-    image.save("a.jpg", exif=exif)
-    picture = read_image("a.jpg")
-    assert picture.shape == (32, 16, 3)
-    assert picture[2, -3, 0] > 200 > picture[2, 2, 0]
+@pytest.mark.parametrize("ending", ["jpg", "png", "webp", "tif", "avif", "heic"])
+def test_every_orientation_is_applied(ending):
+    pillow_heif.register_heif_opener()
+    image, exif = Image.new("RGB", (64, 32)), Image.Exif()
+    image.paste("white", (0, 0, 16, 16))
+    for orientation, corner in enumerate([(0, 0), (0, 1), (1, 1), (1, 0)] * 2, 1):
+        exif[0x0112] = orientation
+        image.save(f"a.{ending}", exif=exif.tobytes())
+        picture = read_image(f"a.{ending}")
+        assert picture.shape == ((32, 64, 3) if orientation < 5 else (64, 32, 3))
+        rows, columns = np.nonzero(picture[..., 1] > 127)
+        assert (rows.min() > 0, columns.min() > 0) == corner
+
+
+RAMP = np.tile(np.linspace(0, 1, 64), (8, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "levels"),
+    [
+        ("twelve.png", (4095 * RAMP).astype("u2")),
+        ("colour.png", (4095 * RAMP[..., None] * [1, 1, 0.5]).astype("u2")),
+        ("thermal.tif", (29_500 + 400 * RAMP).astype("u2")),
+        ("whole.png", (65_535 * RAMP).astype("u2")),
+        ("celsius.tif", (40 * RAMP - 5).astype("f4")),
+        ("unit.tif", RAMP.astype("f8")),
+        ("colour.tif", (RAMP[..., None] * [1, 1, 1]).astype("f4")),
+        ("signed.tif", (2000 * RAMP - 1000).astype("i2")),
+        ("wide.tif", (1e6 * RAMP).astype("i4")),
+    ],
+)
+def test_deep_pictures_get_usable_contrast(name, levels):
+    cv2.imwrite(name, levels)
+    assert np.abs(read_image(name)[..., 0] - 255 * RAMP).max() < 2
+
+
+def test_a_hot_pixel_does_not_set_the_contrast():
+    levels = np.tile(29_500 + 400 * RAMP, (8, 1)).astype("u2")
+    levels[0, 0] = 65_535
+    cv2.imwrite("a.png", levels)
+    assert np.abs(read_image("a.png")[8:16, :, 0] - 255 * RAMP).max() < 2
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [("a.png", "RGBA"), ("a.png", "LA"), ("a.webp", "RGBA"), ("a.tif", "RGBA"), ("a.gif", "RGBA")],
+)
+def test_transparency_shows_white(name, mode):
+    rgba = np.zeros((16, 16, 4), np.uint8)
+    rgba[:, 8:, 3] = 255
+    Image.fromarray(rgba).convert(mode).save(name)
+    assert read_image(name)[8, [2, 13], 0].tolist() == pytest.approx([255, 0], abs=2)
+
+
+def test_an_unknown_format_is_unsupported_and_not_damaged():
+    Path("a.jxl").write_bytes(b"\xff\x0a" + bytes(100))
+    with pytest.raises(VtlError, match="unsupported format"):
+        read_image("a.jxl")
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.png"])

@@ -1,4 +1,6 @@
 import http.server
+import math
+import struct
 import threading
 from pathlib import Path
 
@@ -10,15 +12,15 @@ from hypothesis import strategies as st
 
 from tests.support import media
 from vtl.errors import VtlError
-from vtl.media import sampling
-from vtl.media import video as decoding
+from vtl.media import containers, sampling
+from vtl.media.frame_folder import open_video
 from vtl.media.video import Video
 
 ONE, W = 1 << 16, 1 << 30
 
 
-def shown(path, fps=1):
-    video = Video(str(path))
+def shown(path, fps=1, **options):
+    video = open_video(str(path), **options)
     return [media.number_on(video.picture(x.frame, 64)) for x in sampling.uniform(video, fps)]
 
 
@@ -117,7 +119,7 @@ def test_colour_matrices_that_ffmpeg_lacks():
 
     assert np.array_equal(tagged("bt2020c"), tagged("bt2020nc"))
     assert not np.array_equal(tagged("bt2020c"), tagged("smpte170m"))
-    with pytest.raises(VtlError, match="cannot convert its colours"):
+    with pytest.raises(VtlError, match="colour format is unsupported"):
         tagged("YCgCo")
 
 
@@ -174,7 +176,7 @@ def test_limits_are_refused(monkeypatch):
     media.write_video("long.mkv", media.moving(2), times=[0, 1000 * 3600 * 49])
     with pytest.raises(VtlError, match="limit of 48 hours"):
         shown("long.mkv")
-    monkeypatch.setattr(decoding, "MAX_FRAME_PIXELS", 1000)
+    monkeypatch.setattr(containers, "MAX_FRAME_PIXELS", 1000)
     with pytest.raises(VtlError, match="limit"):
         shown(media.write_video("a.mp4", media.moving(2)))
 
@@ -210,10 +212,16 @@ def test_a_cap_on_frames_spreads_them_out(length, count):
     assert np.diff([0, *kept, length]).max() <= 2 * length / len(kept)
 
 
-def test_a_broadcast_clock_that_jumps_is_not_a_still_picture():
+def test_a_broadcast_pause_keeps_time_true_and_is_not_a_still_picture():
     times = [*range(0, 2000, 100), *range(5_000_000, 5_002_000, 100)]
     media.write_video("a.ts", media.numbered(40), times=times, options={"bf": "0"})
-    assert shown("a.ts")[:4] == [0, 10, 20, 30]
+    assert [x.milliseconds // 1000 for x in sampling.uniform(Video("a.ts"), 1)][:4] == [
+        0,
+        1,
+        5000,
+        5001,
+    ]
+    assert shown("a.ts")[:4] == shown("a.ts", preprocessing=1)[:4] == [0, 10, 20, 30]
 
 
 @pytest.mark.parametrize("height", [480, 486])
@@ -230,3 +238,67 @@ def test_a_title_that_is_not_utf_8_does_no_harm():
     path = Path(media.write_video("a.avi", media.numbered(15), codec="mpeg4"))
     path.write_bytes(path.read_bytes().replace(b"Lavf", b"caf\xe9"))
     assert shown(path) == [0, 10]
+
+
+@pytest.mark.parametrize("name", ["a.ts", "a.mkv"])
+def test_time_stays_true_across_a_gap(name):
+    times = [*range(0, 2000, 100), *range(20_000, 22_000, 100)]
+    media.write_video(name, media.numbered(40), times=times, options={"bf": "0"})
+    assert shown(name)[:22] == [0, 10, *[19] * 18, 20, 30]
+
+
+@pytest.mark.parametrize("form", ["mjpeg", "mpjpeg"])
+def test_a_cameras_bare_stream_is_read_whole(form):
+    media.write_video("a.mjpg", media.numbered(60), 25, "mjpeg", format=form)
+    video = Video("a.mjpg")
+    assert (shown("a.mjpg"), len(list(video.every_frame())), video.damage) == ([0, 25, 50], 60, "")
+
+
+def test_joined_recordings_are_whole_and_a_cut_one_is_not():
+    parts = [media.write_video(f"{x}.ts", media.moving(17)) for x in "ab"]
+    content = b"".join(Path(x).read_bytes() for x in parts)
+    Path("joined.ts").write_bytes(content)
+    Path("cut.ts").write_bytes(content[: 188 * 8])
+    joined, cut = Video("joined.ts"), Video("cut.ts")
+    assert (len(list(joined.every_frame())), joined.damage) == (34, "")
+    list(cut.every_frame())
+    assert "cut off" in cut.damage
+
+
+def test_a_long_video_is_refused_from_its_header_unless_that_is_wrong():
+    media.write_video("long.mkv", media.moving(50), times=range(0, 50 * 3600_000, 3600_000))
+    with pytest.raises(VtlError, match="limit of 48 hours"), Video("long.mkv").open():
+        pass
+    path = Path(media.write_video("short.mkv", media.numbered(20)))
+    path.write_bytes(path.read_bytes().replace(struct.pack(">d", 2000), struct.pack(">d", 2e8)))
+    assert Video(str(path)).first_frame()[1] == 2e5
+    assert shown(path) == [0, 10]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("a.mp4", "libx264"), ("a.mkv", "libx265"), ("a.avi", "mpeg4"), ("a.avi", "libx264"), ("a.ts", "libx264"), ("a.flv", "libx264")],
+)  # fmt: skip
+def test_a_span_gives_the_frames_of_a_plain_decode(name, codec):
+    media.write_video(name, media.numbered(100), codec=codec, options={"g": "12"})
+    for first in (0, 1, 11, 12, 13, 35, 36, 70):
+        assert shown(name, 5, span=(first / 10, first / 10 + 1)) == [*range(first, first + 10, 2)]
+    assert shown(name, span=(8.5, math.inf)) == [85, 95]
+    with pytest.raises(VtlError, match=r"no frame from 12 s on; it lasts 10\.0 s"):
+        shown(name, span=(12, 13))
+
+
+def test_a_late_span_does_not_decode_all_before_it(monkeypatch):
+    video = Video(media.write_video("a.mp4", media.numbered(200), options={"g": "10"}), (18, 19))
+    decode, packets = video.decode, []
+    monkeypatch.setattr(video, "decode", lambda packet: packets.append(packet) or decode(packet))
+    assert len(list(video.every_frame())) == 10
+    assert len(packets) < 40
+
+
+def test_a_folder_of_frames_plays_in_the_order_of_their_numbers():
+    for index, picture in enumerate(media.numbered(60)):
+        media.write_image(f"v/frame{index + 1}.png", picture)
+    assert shown("v") == [0, 25, 50]
+    assert shown("v", 2, span=(0.4, 1.5)) == [10, 22, 35]
+    assert [x.milliseconds for x in sampling.keyframes(open_video("v"), "uniform")] == [0, 2000]

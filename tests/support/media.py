@@ -7,6 +7,8 @@ import av
 import cv2
 import numpy as np
 
+from vtl.data_prep.build import list_inputs
+from vtl.data_prep.items import Settings, Source
 from vtl.formats.database import Database
 from vtl.formats.records import Key
 
@@ -107,3 +109,12 @@ def records(path):
 
 def raw_records(path):
     return [(bytes(key), bytes(value)) for key, value in Database(Path(path)).records()]
+
+
+def listed(path, kind="videos", settings=None, **source):
+    """What `vtl prepare` would take from a source: by id, the split, labels and whether found."""
+    listing = list_inputs(Source(Path(path), kind, **source), settings or Settings(), workers=1)
+    return {
+        x.id: (x.split, [listing.classes[label] for label in x.labels], bool(x.path))
+        for x in listing.items
+    }

@@ -11,6 +11,7 @@ import click
 from vtl.cli import caffe, data, models, results, sweep, training
 from vtl.cli.stopping import STOPPED, stop_on_signals
 from vtl.cli.tuning import tune_process
+from vtl.console import say
 from vtl.errors import Interrupted, VtlError
 
 
@@ -52,5 +53,5 @@ def main() -> None:
         if not was_stopped():  # a library may turn the interruption into an error of its own
             raise
         message, status = "stopped", STOPPED
-    click.echo(f"vtl: {message}", err=True)
+    say(f"vtl: {message}")
     sys.exit(status)

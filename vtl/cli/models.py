@@ -34,12 +34,13 @@ if TYPE_CHECKING:
 @options.frames_per_video
 @options.per_class
 @options.group_pattern
+@options.columns
 @options.device
 @options.force
 def fit(name: str, source: Path, **chosen: Any) -> None:
     """Make a recogniser, models/NAME/, from the videos in SOURCE.
 
-    SOURCE is a folder of class folders, with or without train/ and test/ above them, or a CSV.
+    SOURCE is a folder of class folders, with or without train/ and test/ above them, or a sheet.
     """
     from vtl.fitting.fit import FitOptions, fit
 

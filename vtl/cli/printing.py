@@ -54,4 +54,4 @@ def print_result(metrics: dict[str, Any]) -> None:
             f"ours {ours:.3f}, difference {ours - (figure.value or 0):+.3f}"
         )
     for deviation in metrics["deviations"]:
-        click.echo(f"  deviates: {deviation}")
+        click.echo(f"  deviates: {printable(deviation)}")

@@ -19,7 +19,7 @@ from vtl.errors import VtlError
 from vtl.files import fingerprint, locked
 from vtl.fitting import decisions
 from vtl.fitting.selection import Selection
-from vtl.formats.manifest import Manifest
+from vtl.formats.manifest import Manifest, split_warnings
 from vtl.formats.run import find_run
 from vtl.training import plan
 from vtl.training.loading import load_spec
@@ -49,6 +49,7 @@ class FitOptions:
     frames_per_video: int | None = None
     per_class: int | None = None
     group_pattern: str | None = None
+    columns: str = ""
     device: str | None = None
     force: bool = False
 
@@ -87,12 +88,17 @@ def _dataset_name(model: str, size: int) -> str:
 class _Fit:
     def __init__(self, name: str, source: Path, options: FitOptions, choice: EngineChoice) -> None:
         self.name, self.options, self.choice = name, options, choice
-        self.source = Source(source, "videos")
+        self.source = Source(source, "videos", columns=options.columns)
         self.stem = _dataset_name(name, options.size)
         settings = Settings(
             options.size, fps=2, per_class=options.per_class, group_pattern=options.group_pattern
         )
         self.listing = list_inputs(self.source, settings)
+        if all(item.split == "train" for item in self.listing.items):
+            raise VtlError(
+                f"{source}: every video is marked for training, so none is left to test the model. "
+                "Mark some as test, or have a split made with --columns split="
+            )
         budget = _FRAME_BUDGET[bool(choice.engine.gpu)]
         share = budget // sum(1 for x in self.listing.items if x.split == "train" and x.path)
         least, most = _FRAMES_PER_VIDEO
@@ -142,7 +148,7 @@ class _Fit:
         inputs = (item for item in self.listing.items if item.id in folds)
         items = [item._replace(split="train" if folds[item.id] else "test") for item in inputs]
         name = f"{self.stem}-trial-{fingerprint(self.name)[:6]}"
-        _, trial = self._prepare(name, Listing(self.listing.classes, items))
+        _, trial = self._prepare(name, Listing(self.listing.classes, items, has_made_split=True))
         trial = trial._replace(name=name, net=frozen.net, starting_weights=frozen.starting_weights)
         result = self._train(decisions.fine_tuning(trial))
         data = {trial.test_data.path, trial.train_data.path}
@@ -155,6 +161,8 @@ class _Fit:
         videos, recipe = self._prepare(self.stem, self.listing)
         for reject in videos.rejected[:10]:
             say(f"Left out {reject.id!r}: {reject.reason}")
+        for warning in split_warnings(videos):
+            say(f"Warning: {warning}")
         selection = Selection(self.choice.engine, videos)
         if len({tuple(video.labels) for video in selection.videos}) < 2:
             raise VtlError(f"{self.source.path}: needs training videos of at least two classes")

@@ -37,6 +37,8 @@ class Run:
     """The hand-edited file that deploy.prototxt was copied from."""
     cannot_score: str | None = None
     """Why no deploy net could be derived, for a net that is no classifier of pictures."""
+    preprocessing: int = 1
+    """The version of how files became its pictures, which `predict` keeps to."""
     seconds: float = 0.0
     done: bool = False
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from vtl.console import Progress
-from vtl.data_prep.layouts.scan import media_files
+from vtl.data_prep.layouts.scan import is_frame_folder, media_files
 from vtl.engines.choice import choose
 from vtl.engines.interface import Engine, Scorer
 from vtl.errors import VtlError
@@ -16,8 +16,8 @@ from vtl.formats.records import Pixels, pixels, to_datum
 from vtl.formats.weights import Floats
 from vtl.inference.model import Model, batch_size
 from vtl.media import sampling
+from vtl.media.frame_folder import open_video
 from vtl.media.pool import Pool, TaskEnd
-from vtl.media.video import Video
 
 
 @dataclass
@@ -54,10 +54,11 @@ def fastest_engine(model: Model, name: str | None, device: str | None) -> Engine
 
 
 def video_files(paths: Sequence[str | Path]) -> list[str]:
-    """The given files, and the videos in the given folders."""
+    """The given files, and the videos in the given folders. A folder of frames is one video."""
     files = []
     for path in map(Path, paths):
-        found = list(media_files(path, "videos")) if path.is_dir() else [str(path)]
+        is_one = not path.is_dir() or is_frame_folder(str(path), "videos")
+        found = [str(path)] if is_one else list(media_files(path, "videos"))
         if not found:
             raise VtlError(f"{path}: no videos there")
         files += found
@@ -72,9 +73,7 @@ def score_keyframes(
         raise VtlError(f"{model.folder.path}: only models of square pictures can score videos")
 
     def decode(index: int) -> Iterator[tuple[float, Pixels] | str]:
-        if not Path(videos[index]).is_file():
-            raise VtlError("no such file")
-        video = Video(videos[index])
+        video = open_video(videos[index], preprocessing=model.run.preprocessing)
         for milliseconds, frame in sampling.keyframes(video, model.run.keyframes):
             stored = to_datum(video.picture(frame, model.size), model.run.jpeg)
             yield milliseconds / 1000, pixels(stored)

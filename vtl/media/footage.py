@@ -22,11 +22,11 @@ _ROUNDING = 0.0006  # some containers round a frame's time to a millisecond
 
 # In levels of 255. The limits lie between what was measured on re-encoded clips, and on different
 # clips of one person repeating an exercise before a fixed camera.
-_MOST_IN_A_CELL = 12
+_MOST_IN_A_CELL = 24
 _MOST_ON_AVERAGE = 3
-_ENCODING_NOISE = 5.5
+_ENCODING_NOISE = 5.0
 _LEAST_CHANGE = 0.4  # less than this over time is only rounding
-_LEAST_AGREEMENT, _FULL_AGREEMENT = 0.6, 0.995
+_LEAST_AGREEMENT, _CLOSE_AGREEMENT = 0.6, 0.98
 
 
 @dataclass
@@ -77,13 +77,15 @@ def is_same_footage(first: Footage, second: Footage) -> bool:
         return False
     agreement = np.sum(change_a * change_b) / energy
     at_start, at_worst = np.ptp(a[0, :-3] - b[0, :-3]) / 2, np.abs(change_a - change_b).max()
-    if agreement < _LEAST_AGREEMENT or np.abs(a[0] - b[0]).max() > 2 * _MOST_IN_A_CELL:
+    if agreement < _LEAST_AGREEMENT or np.abs(a[0] - b[0]).max() > _MOST_IN_A_CELL:
         return False
     if abs(first.frame_seconds - second.frame_seconds) > 0.0025:
         # At another frame rate, neighbouring frames are on screen at all times but the first.
         return bool(at_start <= _ENCODING_NOISE)
-    noise = _MOST_IN_A_CELL if agreement > _FULL_AGREEMENT else _ENCODING_NOISE
-    return bool(at_start + at_worst <= 2 * noise and np.abs(a - b).max() <= 2 * noise + 4)
+    allowed = 3 * _ENCODING_NOISE
+    if agreement > _CLOSE_AGREEMENT:  # a coarse encoder smears what moves
+        allowed += 0.1 * np.abs(change_a).max()
+    return bool(2 * at_start + at_worst <= allowed)
 
 
 def _lengths_agree(seconds: float, others: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -108,7 +110,7 @@ def starting_alike(
         near = near[_lengths_agree(video.seconds, seconds[near])]
         for cells in (slice(0, None, 29), slice(None)):  # a few cells rule out nearly all
             difference = np.abs(starts[near, cells] - start[cells])
-            near = near[difference.max(axis=1, initial=0) <= 2 * _MOST_IN_A_CELL]
+            near = near[difference.max(axis=1, initial=0) <= _MOST_IN_A_CELL]
         near = near[np.abs(starts[near] - start).sum(axis=1) <= _MOST_ON_AVERAGE * _VALUES]
         if near.size:
             yield index, indices[near].tolist()

@@ -16,6 +16,7 @@ from vtl.formats.records import parse_datum, pixels
 from vtl.formats.transform import Transform
 from vtl.formats.weights import read_mean
 from vtl.training.spec import RunSpec
+from vtl.workspace import DatasetFolder
 from vtl.zoo.deploy import deploy_text
 from vtl.zoo.generate import is_edited
 from vtl.zoo.head import Head, UnclearHead, find_head
@@ -50,6 +51,13 @@ def _check_data_layer(spec: RunSpec, layer: Layer, record_shape: tuple[int, ...]
         if path.parent != to_be_mixed and not path.exists():
             raise layer.error(f"{path} is not there")
     if Path(data.source).parent != to_be_mixed:
+        folder = DatasetFolder(Path(data.source).parent)
+        manifest = find_manifest(folder) if Path(data.source) == folder.database("test") else None
+        if manifest and "test" not in manifest.splits:
+            raise layer.error(
+                f"{folder.path} has no test split. Prepare it again with --test-fraction, or "
+                "remove this layer and the solver's test settings to train without testing"
+            )
         Database(Path(data.source))
     if transform.mean_file and Path(transform.mean_file).parent != to_be_mixed:
         shape = read_mean(Path(transform.mean_file)).shape

@@ -8,7 +8,7 @@ from typing import Any
 from vtl.engines.interface import Engine
 from vtl.errors import VtlError
 from vtl.files import fingerprint_file, read_json, write_json
-from vtl.formats.manifest import Manifest, find_manifest, read_manifest
+from vtl.formats.manifest import Manifest, find_manifest, read_manifest, split_warnings
 from vtl.formats.run import find_run
 from vtl.formats.scores import write_scores
 from vtl.inference.evaluate import evaluate_images, evaluate_videos
@@ -20,12 +20,16 @@ from vtl.workspace import DatasetFolder, ModelFolder
 
 def _scored_inputs(folder: ModelFolder, manifest: Manifest) -> list[str]:
     """Fingerprints that tell whether stored metrics still hold."""
-    return [manifest.splits["test"].fingerprint, fingerprint_file(folder.deploy)]
+    return [
+        manifest.splits["test"].fingerprint,
+        fingerprint_file(folder.deploy),
+        *split_warnings(manifest),
+    ]
 
 
 def _caveats(model: Model, manifest: Manifest) -> list[str]:
     """Whatever keeps the figure from describing the model as it was trained and as it predicts."""
-    folder, run, found = model.folder, model.run, []
+    folder, run, found = model.folder, model.run, split_warnings(manifest)
     if (
         folder.derived_deploy.exists()
         and folder.derived_deploy.read_bytes() != folder.deploy.read_bytes()
@@ -35,7 +39,10 @@ def _caveats(model: Model, manifest: Manifest) -> list[str]:
         if (keyframes := manifest.settings["keyframes"]) != run.keyframes:
             found.append(f"scored on '{keyframes}' keyframes, while predict uses '{run.keyframes}'")
         trained_on = current_fingerprint(Path(run.train_data).parent, "train")
-        if not folder.training_videos.exists() and trained_on not in (None, run.inputs.get("data")):
+        has_changed = trained_on not in (None, run.inputs.get("data"))
+        if has_changed and manifest.preprocessing != run.preprocessing:
+            found.append("scored on pictures that a newer vtl-caffe made; predict uses the old way")
+        if has_changed and not folder.training_videos.exists():
             found.append(
                 "it may have been trained on test videos: it kept no list, and the split changed"
             )
@@ -57,6 +64,8 @@ def evaluate_run(
         )
     data = DatasetFolder(Path(run.test_data))
     manifest = read_manifest(data)
+    if "test" not in manifest.splits:
+        raise VtlError(f"{data.path} has no test split; prepare it with --test-fraction")
     if manifest.classes != model.classes:
         raise VtlError(
             f"{folder.classes}: not the classes that {data.path} has now; train it again"

@@ -125,7 +125,8 @@ class RunSpec:
             source = Path(self.test_layer.message.data_param.source)
             if source == DatasetFolder(source.parent).database("test"):
                 folders.insert(0, DatasetFolder(source.parent))
-        return next((x for x in folders if x.manifest.exists()), None) if self.manifest else None
+        tested = (x for x in folders if (found := find_manifest(x)) and "test" in found.splits)
+        return next(tested, None) if self.manifest else None
 
     def inputs(self) -> dict[str, Any]:
         """Fingerprints of what decides the result. Data and weights not there are left out."""

@@ -16,7 +16,7 @@ from vtl.errors import Interrupted, VtlError
 from vtl.files import copy_file, locked, write_bytes
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.arrays import write_array
-from vtl.formats.manifest import find_manifest
+from vtl.formats.manifest import PREPROCESSING, find_manifest
 from vtl.formats.run import Run, find_run, write_run
 from vtl.formats.weights import Weights, snapshot_weights, view_state, write_weights
 from vtl.system import require_disk
@@ -90,6 +90,7 @@ def _new_run(spec: RunSpec, summary: NetSummary, choice: EngineChoice) -> Run:
         pixel_scale=summary.transform.scale,
         keyframes=tested.settings["keyframes"] if tested else "shots",
         jpeg=bool(tested and tested.settings["jpeg"]),
+        preprocessing=tested.preprocessing if tested else PREPROCESSING,
         cannot_score=summary.cannot_score,
     )
 

@@ -31,6 +31,8 @@ _TELLTALES = {
 def _recognise(source: Source) -> str:
     where = source.annotations or source.path
     if where.is_file():
+        if where.match("*_test_split[123].txt"):
+            raise VtlError(f"{where}: this is one class of HMDB51. Give --annotations its folder.")
         return "list"
     for layout, name in _TELLTALES[source.kind].items():
         if find_files(where, name, depth=1 if source.kind == "images" else 2):

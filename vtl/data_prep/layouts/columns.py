@@ -141,9 +141,13 @@ class _Reader:
         return found
 
     def ask(self, problem: str, role: str, choices: list[int]) -> VtlError:
-        example = (self.names[choices[-1]] or choices[-1] + 1) if choices else "COLUMN"
+        likely = sorted(choices, key=lambda x: (len(self.values[x]), -x))[:1]
+        example = (self.names[likely[0]] or likely[0] + 1) if likely else "COLUMN"
         example = f'"{example}"' if re.search(r"\W", str(example)) else example
-        hint = {"label": ", or join several with +", "path": ""}.get(role, f", or {role}= for none")
+        hint = {
+            "label": ", or join several with +",
+            "path": ", or a pattern such as path={ID}.mp4",
+        }.get(role, f", or {role}= for none")
         return VtlError(
             f"{self.sheet.file}: {problem} Say which with --columns {role}={example}{hint}."
         )

@@ -30,6 +30,14 @@ def _loose(folder: Path, kind: Kind) -> list[str]:
     return [name for name in names if os.path.isfile(folder / name)]
 
 
+def _has_wrapper(folder: Path, kind: Kind) -> bool:
+    """One folder of folders is no class: it is the wrapping of an unzipped download."""
+    if len(filled := _filled(folder, kind)) != 1:
+        return False
+    inner = _filled(filled[0], kind)
+    return len(inner) > 1 or (len(inner) == 1 and not _loose(filled[0], kind))
+
+
 def _parts(root: Path, kind: Kind, notes: list[str]) -> dict[Path, str]:
     """The folders that hold class folders, each with its split."""
     filled = _filled(root, kind)
@@ -40,8 +48,7 @@ def _parts(root: Path, kind: Kind, notes: list[str]) -> dict[Path, str]:
     if set(parts.values()) == {"train"}:
         parts = dict.fromkeys(parts, "")
     notes += [f"{folder}: left out, as it is in no split" for folder in others]
-    # One folder of folders is no class: it is the wrapping of an unzipped download.
-    while all(len(x := _filled(part, kind)) == 1 and _filled(x[0], kind) for part in parts):
+    while all(_has_wrapper(part, kind) for part in parts):
         if not any(parts.values()):
             return _parts(_filled(next(iter(parts)), kind)[0], kind, notes)
         parts = {_filled(part, kind)[0]: split for part, split in parts.items()}

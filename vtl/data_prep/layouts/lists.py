@@ -163,6 +163,16 @@ def _with_header(sheet: Sheet, locator: Locator) -> Sheet:
     return sheet._replace(header=first, rows=sheet.rows[1:]) if is_header else sheet
 
 
+def _with_paths(sheet: Sheet, pattern: str) -> Sheet:
+    """The sheet with one more column, made from others by a pattern such as `{show}_{take}.mp4`."""
+    header, parts = sheet.header or [], re.split(r"\{(.*?)\}", pattern)
+    if unknown := [name for name in parts[1::2] if name not in header]:
+        raise VtlError(f"{sheet.file}: --columns path={pattern} names no column '{unknown[0]}'.")
+    for _, row in sheet.rows:
+        row.append("".join(row[header.index(x)] if n % 2 else x for n, x in enumerate(parts)))
+    return sheet._replace(header=[*header, pattern])
+
+
 def _read_entries(source: Source, root: Path, notes: list[str]) -> list[_Entry]:
     where, given = source.annotations or source.path, parse_option(source.columns)
     files = {where: ""} if where.is_file() else split_lists(where, any_name=True)
@@ -178,6 +188,8 @@ def _read_entries(source: Source, root: Path, notes: list[str]) -> list[_Entry]:
         locator = Locator([root, root / file.stem], source.kind) if has_folder else anywhere
         for sheet in read_sheets(file, split, partial(header_score, given)):
             sheet = _with_header(sheet, locator)
+            if "{" in given.get("path", ""):
+                sheet = _with_paths(sheet, given["path"])
             columns = find_columns(sheet, given, locator.find_any)
             if source.kind == "images" and columns.roles["start"]:
                 raise VtlError(f"{file}: images have no start and end. Give --columns start=,end=")
@@ -223,7 +235,12 @@ def read(source: Source) -> Listing:
                     f"{where}: {entry.listed} is in both the training and the test split."
                 )
             labels.update(earlier.labels)
-        group = (earlier and earlier.group) or entry.group
+        # The clips of one file are a group, if the sheet puts them in no other.
+        group = (
+            (earlier and earlier.group)
+            or entry.group
+            or (id.rpartition("#t=")[0] if entry.span else "")
+        )
         items[id] = Item(id, entry.path, tuple(sorted(labels)), split, group, span=entry.span)
     blank = [x.id for x in items.values() if not x.labels and not x.problem]
     if blank and source.kind == "videos":

@@ -42,7 +42,8 @@ def is_hidden(name: str) -> bool:
 
 def is_media(name: str, kind: Kind) -> bool:
     """Whether a file of this name may be a video or image of that kind."""
-    return not is_hidden(name) and os.path.splitext(name)[1][1:].lower() not in _STRAY[kind]
+    is_stray = is_hidden(name) or name in ("LICENSE", "README")
+    return not is_stray and os.path.splitext(name)[1][1:].lower() not in _STRAY[kind]
 
 
 def _is_within(path: str, folder: str) -> bool:

@@ -97,7 +97,8 @@ def _text(file: Path, split: str, score: HeaderScore) -> Sheet:
     top = "\n".join(line[:100_000] for line in text[:1_000_000].split("\n", 200)[:200])
     for separator in tables.SEPARATORS:
         rows = list(islice(tables.cells(file, top, separator), _HEADER_WITHIN_ROWS))
-        if start := _find_start(rows, score):
+        has_words = any(len(x) == 1 and re.match(rf"{_FILE_NAME} ", x[0]) for _, x in rows)
+        if (start := _find_start(rows, score)) and (start[1] or not has_words or separator != "\t"):
             found.append((*start, separator))
     if not found or (max(x[2] for x in found) == 1 and re.match(r"[^\s,;|]+ +\d", top)):
         return _words(file, split)

@@ -47,6 +47,7 @@ def labels(text, columns=""):
         "file,cat,dog,comment / a.mp4,x,,dark / b.mp4,,X, / c.mp4,TRUE,no,",
         "file,label,is_cc,set / a.mp4,cat,0,1 / b.mp4,dog,1,2 / c.mp4,cat,1,3",
         "file,labels / a.mp4,['cat'] / b.mp4,dog;N/A / c.mp4,cat",
+        "``` / file,cat,dog / a.mp4,1E+00,0 / b.mp4,0,1 / c.mp4,1,0 / Total,2,1 / ```",
         "file label / a.mp4 cat / b.mp4\tdog / c.mp4 cat",
     ],
 )
@@ -86,6 +87,7 @@ def test_several_labels_and_the_option(text, columns, expected):
         ("file,label,start,end / a,cat,soon,4", "", "s.csv:2: the start 'soon'"),
         ("file,label / a,cat", "group=site", "group=site names none of its columns"),
         ("file,label / a,cat", "colour=label", "cannot use 'colour=label'"),
+        ("file,label / a,push up / b,Push_up.", "", "one class? Spell them alike"),
         ("file,notes / a,ok", "", "no column seems to hold the labels"),
     ],
 )
@@ -133,6 +135,7 @@ def test_a_bare_name_in_two_folders_is_told_by_its_row_or_refused():
         "Media file name,Behavior,Start (s),Stop (s) / a.mp4,walk,0:01.5,0:00:04 / a.mp4,run,1:01,1:02:05",
         "file;class;from;duration / a;walk;1,5;2,5 / a;run;61;3664",
         "file,label,start_ms,end_ms,start_frame / a,walk,1500,4000,1 / a,run,61000,3725000,9",
+        'file,label,start,end / a,walk,1.5E+00,4 s / a,run,61,"3,725.0"',
         "id,actions / a,walk 1.50 4.00;run 61.0 3725.0",
     ],
 )

@@ -76,7 +76,8 @@ def is_same_footage(first: Footage, second: Footage) -> bool:
     if energy < _LEAST_CHANGE**2 * a.size:
         return False
     agreement = np.sum(change_a * change_b) / energy
-    at_start, at_worst = np.ptp(a[0, :-3] - b[0, :-3]) / 2, np.abs(change_a - change_b).max()
+    start = a[0, :-3] - b[0, :-3]
+    at_start, at_worst = np.abs(start - start.mean()).max(), np.abs(change_a - change_b).max()
     if agreement < _LEAST_AGREEMENT or np.abs(a[0] - b[0]).max() > _MOST_IN_A_CELL:
         return False
     if abs(first.frame_seconds - second.frame_seconds) > 0.0025:

@@ -56,7 +56,7 @@ def read_layout(source: Source) -> Listing:
             raise VtlError(f"{option}, but {source.path} has the layout '{layout}'.")
     listing = READERS[layout](source)
     if not listing.items or not listing.classes:
-        raise VtlError(f"{source.path}: found no labelled {source.kind}")
+        raise VtlError(f"{source.annotations or source.path}: found no labelled {source.kind}")
     for name in listing.classes:
         if len(name.splitlines()) != 1 or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
             raise VtlError(f"{source.path}: the class name {name!r} is not one line of plain text")

@@ -12,9 +12,11 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _NO_CLASS = ("none", "no label", "(background)")
-_YES = frozenset(["1", "1.0", "true", "t", "yes", "y", "x", "\u2713", "\u2714"])
-_NO = frozenset(["0", "0.0", "false", "f", "no", "n", "-", ""])
-_TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,5}):)?(\d{1,12}(?:[.,]\d*)?|\.\d+) ?(?:s|sec)?")
+_YES = frozenset(["1", "true", "t", "yes", "y", "x", "\u2713", "\u2714"])
+_NO = frozenset(["0", "false", "f", "no", "n", "-", ""])
+_TIME = re.compile(
+    r"(?:(?:(\d{1,4}):)?(\d{1,5}):)?(\d{1,12}(?:[.,]\d*)?|\.\d+|\d(?:\.\d*)?[eE][+-]?\d\d?) ?(?:s|sec)?"
+)
 _TIMED_LABEL = re.compile(r"(\S+) (\d+\.\d+) (\d+\.\d+)")
 
 
@@ -25,7 +27,7 @@ def is_placeholder(text: str) -> bool:
 
 def flag(text: str) -> bool | None:
     """True for 1, yes or a tick; False for 0, no or a blank; None for any other text."""
-    text = text.lower()
+    text = re.sub(r"^([01])([.,]0*)?(e\+?0+)?$", r"\1", text.lower())
     return text in _YES if text in _YES or text in _NO else None
 
 
@@ -52,6 +54,8 @@ def timed_label(text: str) -> tuple[str, float, float] | None:
 
 def seconds(text: str) -> float:
     """A time in seconds, m:ss or h:mm:ss, with a point or a comma. Other text gives NaN."""
+    if thousands := re.fullmatch(r"(\d{1,3})(?:,(\d{3}\.\d+)|\.(\d{3},\d+)|\s(\d{3}.*))", text):
+        text = "".join(thousands.groups(default=""))
     if not (match := _TIME.fullmatch(text)):
         return math.nan
     hours, minutes, rest = match.groups(default="0")

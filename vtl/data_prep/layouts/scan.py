@@ -171,9 +171,10 @@ def split_roles(present: set[str]) -> tuple[dict[str, str], list[str]]:
 
 
 def class_order(names: set[str], where: Path) -> list[str]:
-    """Sorted, by value if all are numbers. Names that differ only in case are refused."""
+    """Sorted, by value if all are numbers. Two spellings of one name are refused."""
     seen: dict[str, str] = {}
     for name in sorted(names):
-        if (other := seen.setdefault(name.casefold(), name)) != name:
-            raise VtlError(f"{where}: are '{other}' and '{name}' one class? Spell them alike")
+        look = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        if (other := seen.setdefault(re.sub(r"(?<=\w)[ _-](?=\w)", " ", look), name)) != name:
+            raise VtlError(f"{where}: are '{other}' and '{name}' one class? Spell them alike.")
     return sorted(seen.values(), key=int) if all(map(str.isdecimal, names)) else sorted(names)

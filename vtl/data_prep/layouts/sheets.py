@@ -59,6 +59,7 @@ def _table(file: Path, rows: Iterable[Row], has_header: bool, split: str) -> She
     kept = []
     for number, row in rows:
         is_comment = row[0].startswith("# ") or (row[0].startswith("#") and not any(row[1:]))
+        is_comment |= row[0].startswith("```") or row[0].lower() in ("total", "grand total")
         if header and any(row[len(header) :]) and not is_comment:
             raise VtlError(
                 f"{file}:{number}: more cells than the header has. Put quotes round any value "

@@ -14,9 +14,8 @@ _PLACEHOLDER = re.compile(
 _NO_CLASS = ("none", "no label", "(background)")
 _YES = frozenset(["1", "true", "t", "yes", "y", "x", "\u2713", "\u2714"])
 _NO = frozenset(["0", "false", "f", "no", "n", "-", ""])
-_TIME = re.compile(
-    r"(?:(?:(\d{1,4}):)?(\d{1,5}):)?(\d{1,12}(?:[.,]\d*)?|\.\d+|\d(?:\.\d*)?[eE][+-]?\d\d?) ?(?:s|sec)?"
-)
+_SECONDS = r"\d{1,12}(?:[.,]\d*)?|\.\d+|\d(?:\.\d*)?[eE][+-]?\d\d?"
+_TIME = re.compile(rf"(?:(?:(\d{{1,4}}):)?(\d{{1,5}}):)?({_SECONDS}) ?(?:s|sec)?")
 _TIMED_LABEL = re.compile(r"(\S+) (\d+\.\d+) (\d+\.\d+)")
 
 

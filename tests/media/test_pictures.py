@@ -70,7 +70,7 @@ RAMP = np.tile(np.linspace(0, 1, 64), (8, 1))
     ],
 )
 def test_deep_pictures_get_usable_contrast(name, levels):
-    cv2.imwrite(name, levels)
+    cv2.imwrite(name, levels, [cv2.IMWRITE_TIFF_COMPRESSION, 1] if name.endswith("tif") else [])
     assert np.abs(read_image(name)[..., 0] - 255 * RAMP).max() < 2
 
 

@@ -115,7 +115,7 @@ def test_the_library_leaves_the_callers_settings_alone(prepared):
     script = """
 import gc, multiprocessing, pathlib, cv2, tqdm, PIL.Image, vtl.system
 def settings():
-    return (cv2.getNumThreads(), cv2.utils.logging.getLogLevel(), PIL.Image.MAX_IMAGE_PIXELS,
+    return (cv2.getNumThreads(), getattr(cv2.utils, "logging", cv2).getLogLevel(), PIL.Image.MAX_IMAGE_PIXELS,
             tqdm.tqdm.monitor_interval, multiprocessing.get_start_method(allow_none=True),
             gc.get_freeze_count() > 0, gc.isenabled())
 calls = []

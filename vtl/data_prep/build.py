@@ -57,7 +57,7 @@ def list_inputs(source: Source, settings: Settings, workers: int | None = None) 
     found = {item.split for item in items if item.path}
     if is_unsplit and "test" not in found:
         raise VtlError(
-            f"{source.path}: there are too few files or groups to make a test split. Some class "
+            f"{source.path}: too few files or groups to make a test split. Some class "
             "needs two that differ, as a group, and the clips or copies of a video, stay together."
         )
     for split in SPLITS:

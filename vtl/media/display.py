@@ -1,6 +1,7 @@
 """From a decoded frame to the picture that a player shows: its colours, crop and orientation."""
 
 import math
+from fractions import Fraction
 from typing import cast
 
 import av
@@ -24,7 +25,11 @@ _BT2020_TO_BT709 = np.array(
 def _filtered(frame: av.VideoFrame, *filters: tuple[str, str]) -> av.VideoFrame:
     graph = av.filter.Graph()
     graph.threads = 1
-    chain = [graph.add_buffer(frame), *(graph.add(*x) for x in filters), graph.add("buffersink")]
+    chain = [
+        graph.add_buffer(frame, time_base=Fraction(1)),
+        *(graph.add(*x) for x in filters),
+        graph.add("buffersink"),
+    ]
     graph.link_nodes(*chain).vpush(frame)
     return graph.vpull()
 

@@ -74,6 +74,12 @@ def _read_bytes(path: str, extent: tuple[int, int] | None) -> bytes:
     return content
 
 
+def _needs_pillow(image: "Image") -> bool:
+    """Whether OpenCV would miss its transparency or its orientation."""
+    may_be_turned = image.format == "WEBP" and "exif" in image.info
+    return image.has_transparency_data or may_be_turned or image.format in ("AVIF", "HEIF")
+
+
 def _by_pillow(image: "Image") -> NDArray[Any]:
     from PIL.ImageOps import exif_transpose
 
@@ -120,8 +126,7 @@ def read_image(path: str, extent: tuple[int, int] | None = None) -> Pixels:
         data = np.frombuffer(content, np.uint8)
         if image is None:  # OpenCV knows more kinds of TIFF
             picture = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
-        elif not (image.has_transparency_data or image.format in ("AVIF", "HEIF")):
-            # OpenCV is the faster, and is what Caffe uses.
+        elif not _needs_pillow(image):  # OpenCV is the faster, and is what Caffe uses
             picture = cv2.imdecode(data, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
         if picture is None and image is not None:
             picture = _by_pillow(image)

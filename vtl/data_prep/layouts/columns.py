@@ -6,76 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from vtl.data_prep.layouts import cells, scan
+from vtl.data_prep.layouts.headings import LABEL_WORDS, ROLES, plain, suits
 from vtl.data_prep.layouts.sheets import Sheet
 from vtl.errors import VtlError
 
-ROLES = ("path", "label", "split", "group", "start", "end")
-
-_UNIT = r"(time|timestamp)?(in)?(s|secs?|seconds|ms|msec|milliseconds|hh?mmss|mmss)?"
-_OF_CLIP = r"(t|time|clip|segment|event|action|video)?"
-_LABEL = "labels|label|classes|class|classname|category|categories|tags"
-_OTHER_LABEL = (
-    "tag|behaviou?r|action|activit(y|ies)|species|event|gesture|target|annotation|emotion"
-    "|exercise|gloss|groundtruth|diagnosis"
-)
-_HEADINGS = {
-    "path": "path|filepath|file|filename|videopath|imagepath|video|image|clip"
-    "|(video|media|image|img|clip|movie|frames?|rel|relative|full)?(file)?(name|path|dir|folder)?",
-    "label": f"(second|secondary|primary|main|other|extra|true|video)?({_LABEL}|{_OTHER_LABEL})"
-    r"(s|name|id|index|idx|code|\d+|[ab])?",
-    "split": "split|(data|dataset|traintest)split",
-    "group": "(group|subject|site|camera|cam|cameratrap|location|station|deployment|participant"
-    "|person|patient|actor|signer|speaker|performer|user|individual|session|recording"
-    "|sourcevideo|video|youtube)(id|name|no|number|code)?|(source|animal)id",
-    "start": f"{_OF_CLIP}(start|begin|onset|from){_UNIT}|(in|timein)",
-    "end": f"{_OF_CLIP}(end|stop|offset|finish|until|to){_UNIT}|(out|timeout)",
-    "duration": f"{_OF_CLIP}(duration|length){_UNIT}",
-    "frames": "(start|begin|first|end|stop|last)frames?|frame(start|begin|end|stop)",
-    "other": "|id|index|unnamed\\d*|no|number|.*(notes?|comments?|remarks?|description|confidence)"
-    "|url|date|time|timestamp|fps|(num|n|total)?frames|framecount|width|height|size|fold|set"
-    "|annotator|checked|verified|reviewed",
-}
 _SAMPLE_ROWS = 200
-
-
-def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading).lower()
-
-
-def _is(role: str, heading: str) -> bool:
-    return bool(
-        re.fullmatch(_HEADINGS[role], _plain(heading)) and (_plain(heading) or role == "other")
-    )
-
-
-def parse_option(text: str) -> dict[str, str]:
-    """The value of `--columns`, such as `path=File,label=Cat+Dog,group=`, by role."""
-    given: dict[str, str] = {}
-    for part in re.split(r",(?=\s*\w+\s*=)", text) if text else ():
-        role, has_value, value = (x.strip() for x in part.partition("="))
-        role = "label" if role.lower() == "labels" else role.lower()
-        is_known = role in ROLES or (role == "commas" and value in ("split", "keep"))
-        if not (has_value and is_known) or (role in given and role != "label"):
-            raise VtlError(
-                f"--columns cannot use '{part}'. It takes ROLE=COLUMN, once for each of "
-                f"{', '.join(ROLES)}, and commas=split or commas=keep."
-            )
-        given[role] = f"{given[role]}+{value}" if role in given else value
-    return given
-
-
-def header_score(given: dict[str, str], row: list[str]) -> int:
-    """How many of the file column and the label column this row would name, as a header."""
-    named = {
-        role: {_plain(x) for x in given.get(role, "").split("+")} for role in ("path", "label")
-    }
-    has = {
-        role: any(_is(role, x) or (_plain(x) in names and re.search(r"[^\d\W]", x)) for x in row)
-        for role, names in named.items()
-    }
-    if has["label"] and not has["path"]:  # files may go by an id
-        has["path"] = any(re.fullmatch(r"\w*id", _plain(x)) for x in row)
-    return len([role for role in has if has[role]]) if has["path"] else 0
 
 
 @dataclass
@@ -121,10 +56,12 @@ class _Reader:
                 self.take(role, self.named(role, given[role]))
 
     def take(self, role: str, indices: list[int]) -> None:
+        """Give a role to these columns."""
         self.columns.roles[role] = indices
         self.left = [index for index in self.left if index not in indices]
 
     def named(self, role: str, text: str) -> list[int]:
+        """The columns that `--columns` names for a role."""
         found = [
             x for x, name in enumerate(self.names) if text and name.casefold() == text.casefold()
         ]
@@ -141,6 +78,7 @@ class _Reader:
         return found
 
     def ask(self, problem: str, role: str, choices: list[int]) -> VtlError:
+        """The error that asks the user to name the column for a role."""
         likely = sorted(choices, key=lambda x: (len(self.values[x]), -x))[:1]
         example = (self.names[likely[0]] or likely[0] + 1) if likely else "COLUMN"
         example = f'"{example}"' if re.search(r"\W", str(example)) else example
@@ -153,9 +91,11 @@ class _Reader:
         )
 
     def headed(self, role: str) -> list[int]:
-        return [index for index in self.left if _is(role, self.names[index])]
+        """The columns left whose headings suit a role."""
+        return [index for index in self.left if suits(role, self.names[index])]
 
     def only(self, role: str, choices: list[int]) -> list[int]:
+        """The one choice, or none. Between several, the user must decide."""
         if len(choices) > 1:
             raise self.ask(f"the {role} could be {self.columns.listed(choices)}.", role, choices)
         return choices
@@ -165,12 +105,14 @@ class _Reader:
         return len({(x[first], x[second]) for _, x in self.sheet.rows}) == len(self.values[first])
 
     def are_flags(self, index: int) -> bool:
+        """Whether a column holds nothing but yes and no."""
         flags = {
             cells.flag(x) for x in self.values[index] if x == "-" or not cells.is_placeholder(x)
         }
         return None not in flags
 
     def path(self, find: Callable[[str], str | None]) -> list[int]:
+        """The column whose cells name the most files."""
         rows = self.sheet.rows[:: 1 + len(self.sheet.rows) // _SAMPLE_ROWS]
         headed = self.headed("path") if self.sheet.header else self.left[:1]
         for choices in (headed, self.left):
@@ -182,27 +124,30 @@ class _Reader:
         ids = [
             x
             for x in self.left
-            if re.fullmatch(r"(video|youtube|clip|yt)?id", _plain(self.names[x]))
+            if re.fullmatch(r"(video|youtube|clip|yt)?id", plain(self.names[x]))
         ]
         if not headed + ids:
             raise self.ask("no column names files that are there.", "path", [])
         return (headed + ids)[:1]
 
     def split(self) -> list[int]:
+        """The column that says train or test, if any does."""
+
         def holds_splits(index: int) -> bool:
             return self.values[index] != {""} and all(
                 map(scan.split_named, self.values[index] - {""})
             )
 
         usual = [
-            x for x in self.left if _plain(self.names[x]) in ("set", "subset", "partition", "fold")
+            x for x in self.left if plain(self.names[x]) in ("set", "subset", "partition", "fold")
         ]
         named = [x for x in self.headed("split") if self.values[x] != {""}]
         named += [x for x in usual if any(map(scan.split_named, self.values[x]))]
-        others = [x for x in self.left if holds_splits(x) and not _is("label", self.names[x])]
+        others = [x for x in self.left if holds_splits(x) and not suits("label", self.names[x])]
         return self.only("split", named or others)
 
     def times(self) -> None:
+        """Give out the roles of a clip's start, and its end or duration."""
         for role in ("start", "end"):
             if role not in self.columns.roles:
                 found = [x for x in self.headed(role) if self.values[x] != {""}]
@@ -221,18 +166,19 @@ class _Reader:
             raise self.ask(f"{self.columns.listed(end)} is an end with no start.", "end", [])
 
     def label(self, has_frame_folders: bool) -> list[int]:
+        """The column or columns that hold the labels."""
         if not self.sheet.header:
             return self.label_without_header(has_frame_folders)
         headed = self.headed("label")
         free = [
             x
             for x in self.left
-            if not any(_is(role, self.names[x]) for role in ("other", "duration", "frames"))
+            if not any(suits(role, self.names[x]) for role in ("other", "duration", "frames"))
         ]
         flags = [x for x in free if self.are_flags(x)]
-        has_plain_label = any(re.fullmatch(_LABEL, _plain(self.names[x])) for x in headed)
+        has_plain_label = any(re.fullmatch(LABEL_WORDS, plain(self.names[x])) for x in headed)
         if len(flags) > 1 and set(headed) <= set(flags) and not has_plain_label:
-            others = [x for x in free if x not in flags and not _is("group", self.names[x])]
+            others = [x for x in free if x not in flags and not suits("group", self.names[x])]
             if others:
                 listed = self.columns.listed
                 raise self.ask(
@@ -243,23 +189,25 @@ class _Reader:
             return flags
         if headed:
             return self.among_label_headings(headed)
-        free = [x for x in free if not _is("group", self.names[x])]
+        free = [x for x in free if not suits("group", self.names[x])]
         if not free:
             raise self.ask("no column seems to hold the labels.", "label", self.left)
         return self.only("label", free)
 
     def among_label_headings(self, headed: list[int]) -> list[int]:
+        """Several label columns count together only if they are numbered alike."""
         headed = [x for x in headed if self.values[x] != {""}] or headed[:1]
         numbering = r"^(second|secondary|primary|main|other|extra)|s?(\d+|(?<=label)[ab])?$"
-        if len({re.sub(numbering, "", _plain(self.names[x])) for x in headed}) == 1:
+        if len({re.sub(numbering, "", plain(self.names[x])) for x in headed}) == 1:
             return headed
         if all(self.decides(x, headed[0]) and self.decides(headed[0], x) for x in headed):
             # They say the same thing, as a name and as a number.
-            order = [*_LABEL.split("|"), *(_plain(self.names[x]) for x in headed)]
-            return [min(headed, key=lambda x: order.index(_plain(self.names[x])))]
+            order = [*LABEL_WORDS.split("|"), *(plain(self.names[x]) for x in headed)]
+            return [min(headed, key=lambda x: order.index(plain(self.names[x])))]
         return self.only("label", headed)
 
     def label_without_header(self, has_frame_folders: bool) -> list[int]:
+        """The labels come after the file, and before any split."""
         split = self.columns.roles["split"]
         choices = [x for x in self.left if not split or x < split[0]] or self.left
         if not choices:
@@ -277,12 +225,13 @@ class _Reader:
         return self.only("label", choices)
 
     def group(self) -> list[int]:
+        """The column whose values must each stay on one side of the split, if any."""
         if not self.sheet.header:
             split = self.columns.roles["split"]
             return [x for x in self.left if split and x == split[0] + 1]
         headed = self.headed("group")
-        if plain := [x for x in headed if _plain(self.names[x]) in ("group", "groupid")]:
-            return plain[:1]
+        if stated := [x for x in headed if plain(self.names[x]) in ("group", "groupid")]:
+            return stated[:1]
         (path,) = self.columns.roles["path"]
         headed = [x for x in headed if len(self.values[x]) > 1 and not self.decides(x, path)]
         # Keeping each site on one side keeps its cameras there too.

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from vtl.data_prep.items import Item, Listing, Source, Span
 from vtl.data_prep.layouts import cells, scan
-from vtl.data_prep.layouts.columns import Columns, find_columns, header_score, parse_option
+from vtl.data_prep.layouts.columns import Columns, find_columns
+from vtl.data_prep.layouts.headings import header_score, parse_option
 from vtl.data_prep.layouts.locating import Locator, tidy_path
 from vtl.data_prep.layouts.sheets import WORKBOOKS, Sheet, read_sheets
 from vtl.errors import VtlError

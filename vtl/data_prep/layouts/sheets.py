@@ -116,14 +116,15 @@ def _cell_text(value: object) -> str:
 def _worksheets(file: Path) -> Iterator[tuple[str, list[Row]]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    has_merges = file.suffix.lower() != ".ods"  # the library cannot read them there
     try:
         with CalamineWorkbook.from_path(file) as workbook:
             for name in workbook.sheet_names:
-                worksheet = workbook.get_sheet_by_name(name)
+                worksheet = workbook.get_sheet_by_name(name, load_merged_cells=has_merges)
                 grid = [
                     list(map(_cell_text, x)) for x in worksheet.to_python(skip_empty_area=False)
                 ]
-                for (top, left), (bottom, _) in worksheet.merged_cell_ranges or ():
+                for (top, left), (bottom, _) in (has_merges and worksheet.merged_cell_ranges) or ():
                     for row in grid[top : bottom + 1]:  # a merged cell stands for each of its rows
                         row[left : left + 1] = grid[top][left : left + 1]
                 margin = (worksheet.start or (0, 0))[1]

@@ -2,10 +2,10 @@
 
 import csv
 import io
-import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
+from vtl.data_prep.layouts.headings import plain
 from vtl.errors import VtlError
 from vtl.files import read_text
 
@@ -37,35 +37,17 @@ def cells(path: Path, text: str, separator: str, skip: int = 0) -> Iterator[tupl
         raise VtlError(f"{path}:{ended + 1}: {error}") from None
 
 
-def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading).lower()
-
-
-def find_table(
-    path: Path, columns: Mapping[str, Collection[str]], required: Collection[str]
-) -> list[Row] | None:
-    """Rows by column, below the first line that names the required ones; None if no line does.
-
-    `columns` gives the headings that each may go by, best first.
-    """
+def read_table(path: Path, *headings: str) -> list[Row]:
+    """Rows by column, below the first line that has all these headings."""
     text = read_text(path)
     for skip, line in enumerate(text.split("\n", _HEADER_WITHIN_LINES)[:_HEADER_WITHIN_LINES]):
         for separator in SEPARATORS:
             _, header = next(cells(path, line[:10_000], separator), (0, []))
-            headings = [_plain(cell) for cell in header]
-            found = {
-                column: next(headings.index(name) for name in names if name in headings)
-                for column, names in columns.items()
-                if set(names) & set(headings)
-            }
-            if set(required) <= set(found):
-                for index in found.values():
-                    if headings.count(headings[index]) > 1:
-                        raise VtlError(
-                            f"{path}:{skip + 1}: two columns are named '{header[index]}'"
-                        )
-                return list(_rows(path, cells(path, text, separator, skip + 1), header, found))
-    return None
+            found = [plain(cell) for cell in header]
+            if all(found.count(plain(name)) == 1 for name in headings):
+                columns = {name: found.index(plain(name)) for name in headings}
+                return list(_rows(path, cells(path, text, separator, skip + 1), header, columns))
+    raise VtlError(f"{path}: no header line has each of the columns {', '.join(headings)} once")
 
 
 def _rows(
@@ -81,11 +63,3 @@ def _rows(
         if any("\n" in value for value in values.values()):
             raise VtlError(f"{path}:{number}: a quote is not closed on this line")
         yield number, values
-
-
-def read_table(path: Path, *headings: str) -> list[Row]:
-    """The rows of a table that must have all these columns."""
-    table = find_table(path, {name: [_plain(name)] for name in headings}, headings)
-    if table is None:
-        raise VtlError(f"{path}: no header line with the columns {', '.join(headings)}")
-    return table

@@ -2,6 +2,8 @@
 
 import multiprocessing
 import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -57,3 +59,32 @@ def test_a_model_works_after_the_caller_changes_folder(model, videos):
     os.chdir("videos")
     assert (model.predict(videos[-1]).label, model.metrics["videos"]) == ("red", 6)
     assert model.features(videos[-1]).values.shape == (2, 16)
+
+
+GUEST = """
+import ctypes, os, random, signal, warnings, cv2, numpy, torch
+class Heap(ctypes.Structure):
+    _fields_ = [(name, ctypes.c_size_t) for name in "a b c mapped d e f g h i".split()]
+libc = ctypes.CDLL(None)
+libc.mallinfo2.restype = Heap
+def state():
+    before = libc.mallinfo2().mapped
+    large = bytearray(1 << 27)  # glibc maps this by itself, unless its settings were changed
+    return dict(
+        maps=libc.mallinfo2().mapped > before, folder=os.getcwd(), cv2=cv2.getNumThreads(),
+        torch=torch.get_num_threads(), sigint=signal.getsignal(signal.SIGINT),
+        random=(random.getstate(), torch.get_rng_state().tolist()),
+        variables={k: x for k, x in os.environ.items() if k.startswith(("GOMP", "OMP", "THP", "TORCH_CPP"))},
+    )
+cv2.setNumThreads(3), torch.set_num_threads(2)
+before = state()
+import vtl
+vtl.fit("mine", "videos", images="images", size=64, backbone="resnet18", frames_per_video=1).predict_all("videos")
+print([name for name, value in state().items() if value != before[name]])
+"""
+
+
+def test_fitting_and_predicting_leave_the_callers_process_as_it_was():
+    clean = {k: x for k, x in os.environ.items() if not k.startswith(("GOMP", "THP", "TORCH_CPP"))}
+    done = subprocess.run([sys.executable, "-c", GUEST], capture_output=True, text=True, env=clean)
+    assert done.stdout == "[]\n", done.stderr

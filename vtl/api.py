@@ -88,10 +88,7 @@ class Recogniser:
 
     def features(self, video: PathLike, blob: str | None = None) -> FrameFeatures:
         """Each keyframe's values of `blob`; by default, of the classifier's input."""
-        if blob is None:
-            kinds = ("InnerProduct", "Convolution")
-            layers = [x for x in self._model.net.message.layer if x.type in kinds]
-            blob = layers[-1].bottom[0]
+        blob = blob or self._model.classifier_input
         batch, frames = batch_size(self._engine, self._model.net), []
         for _, event in scoring.score_keyframes(
             self._model, self._scorers.of(blob), batch, [str(video)]
@@ -138,7 +135,7 @@ def fit(
     source: PathLike,
     *,
     images: PathLike | None = None,
-    backbone: Literal["convnext", "resnet50", "resnet18"] | None = None,
+    backbone: str | None = None,
     weights: PathLike | None = None,
     policy: Literal["fc", "all"] | None = None,
     size: int = 224,

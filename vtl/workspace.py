@@ -80,6 +80,7 @@ class ModelFolder(PrototxtFolder):
     log = _Child("train.log")
     earlier_log = _Child("earlier.log")
     training_videos = _Child("training_videos.json")
+    test_net = _Child("test_data.prototxt")
     metrics = _Child("metrics.json")
     scores = _Child("scores.csv")
     report = _Child("report.html")
@@ -87,6 +88,7 @@ class ModelFolder(PrototxtFolder):
     # Kept so that undoing an edit to deploy.prototxt needs neither the data nor a new run.
     derived_deploy = _Child(".derived_deploy.prototxt")
     snapshots = _Child("snapshots")
+    snapshot_ledger = _Child("snapshots/.written.json")
     previous = _Child("previous")
     seeds = _Child("seeds")
 

@@ -69,6 +69,20 @@ def test_claims_are_judged_and_a_deviating_run_reproduces_nothing(vtl, result):
         assert verdict in said
 
 
+def test_one_large_gain_does_not_outweigh_losses_and_more_frames_may_add_something(vtl, result):
+    for net, data, scratch, transfer in (
+        ("2conv", "ccv", 0.4, 0.7),
+        ("5conv", "ccv", 0.5, 0.49),
+        ("2conv", "med11", 0.5, 0.49),
+    ):
+        result(f"{data}_{net}_random_all", scratch)
+        result(f"{data}_{net}_ilsvrc_all", transfer)
+    result("ccv4fps_2conv_random_all", 0.42)
+    said = vtl("diff", "--markdown").out
+    assert "pre-training helps | disagrees | higher in 1 of 3 pairs, by +0.093" in said
+    assert "4 fps adds nothing | disagrees |" in said
+
+
 def test_only_a_run_as_published_has_no_deviations():
     assert deviations.of_run(load_spec("ccv_2conv_random_all", RunOptions(seed=3))) == []
     assert deviations.of_run(load_spec("ccv_2conv_random_all", RunOptions(precision="bf16"))) == [

@@ -6,7 +6,8 @@ from tests.support.runs import ROOT
 def undocumented(body):
     for node in body:
         if isinstance(node, ast.FunctionDef | ast.ClassDef) and not node.name.startswith("_"):
-            if not ast.get_docstring(node):
+            is_setter = any(ast.unparse(x).endswith(".setter") for x in node.decorator_list)
+            if not (ast.get_docstring(node) or is_setter):
                 yield node.name
             if isinstance(node, ast.ClassDef):
                 yield from undocumented(node.body)

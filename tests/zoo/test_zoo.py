@@ -10,6 +10,8 @@ from vtl import workspace
 from vtl.formats.prototxt import read_net, read_solver
 from vtl.formats.text import read_prototxt, written_by
 from vtl.formats.weights import write_mean
+from vtl.training.loading import load_spec
+from vtl.training.spec import RunOptions
 from vtl.zoo import generate, page, paper
 from vtl.zoo.experiment import parse
 
@@ -146,3 +148,14 @@ def test_a_hand_edit_is_overwritten_only_by_force(vtl):
     assert "base_lr: 0.02" in solver.read_text()
     vtl("generate", "ccv_2conv_random_all", "--force")
     assert "base_lr: 0.01" in solver.read_text()
+
+
+def test_untouched_files_follow_their_data_and_keep_their_length(vtl, prepared):
+    def iterations():
+        load_spec(runs.SCRATCH, RunOptions())
+        return read_solver(workspace.prototxt(runs.SCRATCH).solver).message.max_iter
+
+    vtl("generate", runs.SCRATCH, "--epochs", 2, "--batch", 3)
+    assert iterations() == 2 * 27 // 3
+    vtl("prepare", "videos", "clips", "videos", "--size", 32, "--fps", 2)
+    assert iterations() == 2 * 54 // 3

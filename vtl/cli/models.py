@@ -1,4 +1,4 @@
-"""`vtl fit`, `predict` and `export`."""
+"""`vtl fit`, `predict`, `features`, `export` and `import`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ from vtl import workspace
 from vtl.cli import options
 from vtl.cli.printing import print_json, print_result, print_table
 from vtl.console import printable, say
+from vtl.data_prep.items import Kind
 from vtl.zoo.architectures import BACKBONES
 
 if TYPE_CHECKING:
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
     "--images", type=options.PATH, help="Extra images; those of a class's name count as it."
 )
 @click.option(
-    "--backbone", type=click.Choice(list(BACKBONES)), help="By default, chosen on held-out videos."
+    "--backbone",
+    metavar="NAME",
+    help=f"{', '.join(BACKBONES)}, or a model of yours. By default, chosen on held-out videos.",
 )
 @click.option(
     "--weights", type=options.PATH, help="The backbone's published weights, if not from the hub."
@@ -130,4 +133,76 @@ def export(model: str, output: Path) -> None:
     click.echo(f"Wrote {output}")
 
 
-COMMANDS = (fit, predict, export)
+@click.command("import")
+@click.argument("name")
+@click.argument("deploy", type=options.PATH)
+@click.argument("weights", type=options.PATH)
+@click.option("--mean", metavar="FILE|B,G,R", help="What was subtracted from pixels of 0 to 255.")
+@click.option(
+    "--scale",
+    type=options.Positive(1e6, 1e-9),
+    default=1.0,
+    help="What they were then multiplied by.",
+)
+@click.option(
+    "--classes", type=options.PATH, help="A file with the name of one class on each line."
+)
+def import_(
+    name: str, deploy: Path, weights: Path, mean: str | None, scale: float, classes: Path | None
+) -> None:
+    """Make models/NAME/ from the DEPLOY net and WEIGHTS of any Caffe classifier."""
+    from vtl.engines.choice import torch_engine
+    from vtl.training.importing import import_model
+
+    model = import_model(name, deploy, weights, mean, scale, classes, torch_engine(use_gpu=False))
+    click.echo(f"Wrote {model.folder.path}/, with {len(model.classes):,} classes")
+    click.echo(
+        f"{model.net.text.splitlines()[1].removeprefix('# ')}\nUse it: vtl predict {name} VIDEO"
+    )
+
+
+@click.command()
+@click.argument("model")
+@click.argument("source", type=options.PATH)
+@click.option("--blob", help="Which blob to write. By default, the classifier's input.")
+@click.option(
+    "--pool", help="One row for each video, by mean, max or topK. By default, one for each frame."
+)
+@click.option("--output", "-o", type=options.PATH, required=True, help="The .npz file to write.")
+@options.kind
+@options.engine
+@options.device
+def features(
+    model: str,
+    source: Path,
+    blob: str | None,
+    pool: str | None,
+    output: Path,
+    kind: Kind | None,
+    engine: str | None,
+    device: str | None,
+) -> None:
+    """Write a blob of MODEL for all of SOURCE: a prepared dataset, a folder, a sheet or a file.
+
+    A file that cannot be read is named, the rest are written, and the exit status is 1.
+    """
+    from vtl.inference.features import write_features
+    from vtl.inference.predict import fastest_engine
+    from vtl.training.models import open_collection, open_model
+
+    opened = open_model(model)
+    collection, blob = (
+        open_collection(opened, source, kind, labelled=False),
+        blob or opened.classifier_input,
+    )
+    chosen = fastest_engine(opened, engine, device)
+    rows, values = write_features(opened, chosen, collection, blob, pool, output)
+    inputs = f"{len(collection.items):,} {collection.kind}"
+    click.echo(f"Wrote {output}: {rows:,} rows of {values:,} values of '{blob}', from {inputs}")
+    for name, reason in collection.rejected.items():
+        say(f"vtl: {name}: {reason}")
+    if collection.rejected:
+        raise click.exceptions.Exit(1)
+
+
+COMMANDS = (fit, predict, features, export, import_)

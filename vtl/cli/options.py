@@ -39,6 +39,11 @@ precision = click.option(
     default="fp32",
     help="bf16 computes in 16 bits and keeps fp32 weights.",
 )
+kind = click.option(
+    "--kind",
+    type=click.Choice(["videos", "images"]),
+    help="What SOURCE holds. By default images, if it has no video file.",
+)
 epochs = click.option("--epochs", type=Positive(100_000), help="Passes over the prepared data.")
 batch = click.option("--batch", type=click.IntRange(1, 65536), help="Records in each iteration.")
 pool = click.option(

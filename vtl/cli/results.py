@@ -9,11 +9,14 @@ import click
 from vtl.cli import options
 from vtl.cli.printing import print_json, print_result, print_table
 from vtl.console import say
+from vtl.data_prep.items import Kind
 from vtl.errors import VtlError
 
 
 @click.command("eval")
 @click.argument("experiment")
+@click.argument("source", type=options.PATH, required=False)
+@options.kind
 @click.option(
     "--engine", type=click.Choice(["caffe", "torch"]), help="By default, the one that trained it."
 )
@@ -26,6 +29,8 @@ from vtl.errors import VtlError
 @options.as_json
 def evaluate(
     experiment: str,
+    source: Path | None,
+    kind: Kind | None,
     engine: str | None,
     device: str | None,
     pool: str,
@@ -33,20 +38,28 @@ def evaluate(
     batch: int | None,
     as_json: bool,
 ) -> None:
-    """Score a trained model on its test split: AP for each class, and MAP."""
+    """Score a trained model on its test split: AP for each class, and MAP.
+
+    With SOURCE, a prepared dataset or a labelled folder or sheet, it is scored on that instead.
+    """
     from vtl.engines.choice import choose
     from vtl.files import locked
+    from vtl.inference.evaluate import evaluate_collection
     from vtl.paper.deviations import of_test_data
     from vtl.training.evaluation import evaluate_run
-    from vtl.training.models import find_model, open_model
+    from vtl.training.models import find_model, open_collection, open_model
 
     folder, run = find_model(experiment, seed)
     choice = choose(engine or ("torch" if run.engine == "torch" else None), device)
     say(f"Engine {choice.engine.name} on {choice.device}")
-    with locked(folder.path):
-        metrics = evaluate_run(
-            open_model(folder.path), choice.engine, of_test_data(run.test_data), pool, batch
-        )
+    if source:
+        model = open_model(folder.path)
+        collection = open_collection(model, source, kind, labelled=True)
+        metrics = evaluate_collection(model, choice.engine, collection, pool, batch)
+    else:
+        with locked(folder.path):
+            model = open_model(folder.path)
+            metrics = evaluate_run(model, choice.engine, of_test_data(run.test_data), pool, batch)
     if as_json:
         return print_json(metrics)
     if "videos" in metrics:
@@ -54,7 +67,7 @@ def evaluate(
             (name, f"{ap:.3f}", metrics["positives"][name]) for name, ap in metrics["ap"].items()
         ]
         print_table([("class", "AP", "test videos"), *rows], numeric=(1, 2))
-    print_result(metrics)
+    print_result(metrics, beside_paper=source is None)
 
 
 @click.command()

@@ -102,8 +102,10 @@ def train(experiment: str, engine: str | None, device: str | None, yes: bool, **
         if metrics := train_and_evaluate(step, choice):
             print_result(metrics)
         else:
-            reason = step.summary and step.summary.cannot_score
-            reason = reason or "`vtl prepare` did not make its data"
+            reason = step.summary and step.summary.scoring.cannot_score
+            reason = (
+                reason or "its TEST phase reads no labelled classes from an LMDB, a list or HDF5"
+            )
             click.echo(f"Trained {step.spec.folder.weights}. It was not evaluated: {reason}")
 
 

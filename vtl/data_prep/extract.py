@@ -12,6 +12,7 @@ from vtl.data_prep.items import Item, Kind, Settings
 from vtl.data_prep.twins import content_of
 from vtl.errors import VtlError
 from vtl.formats.database import Record
+from vtl.formats.manifest import PREPROCESSING
 from vtl.formats.records import Key, Pixels, pixels, to_datum
 from vtl.media.pictures import read_image, squash
 from vtl.media.pool import describe, heartbeat
@@ -48,9 +49,16 @@ def add_digests(first: int, second: int) -> int:
 class Extractor:
     """The work that each worker does: it turns inputs, by their indices, into records."""
 
-    def __init__(self, kind: Kind, settings: Settings, items: Sequence[Item], classes: int) -> None:
+    def __init__(
+        self,
+        kind: Kind,
+        settings: Settings,
+        items: Sequence[Item],
+        classes: int,
+        preprocessing: int = PREPROCESSING,
+    ) -> None:
         self._kind, self._settings, self._items = kind, settings, items
-        self._background = classes
+        self._background, self._preprocessing = classes, preprocessing
 
     def __call__(self, indices: Sequence[int]) -> Iterator[Records | Finished]:
         pixel_sum = np.zeros((3, self._settings.size, self._settings.size), np.uint32)
@@ -111,7 +119,7 @@ class Extractor:
         from vtl.media.footage import Footage
         from vtl.media.frame_folder import open_video
 
-        video = open_video(item.path, item.span)
+        video = open_video(item.path, item.span, self._preprocessing)
         video.footage = Footage()
 
         def shrink(sample: sampling.Sample) -> tuple[int, Pixels]:

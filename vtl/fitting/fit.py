@@ -1,6 +1,5 @@
 """From a folder of videos to a trained, evaluated model."""
 
-import re
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,14 +20,16 @@ from vtl.fitting import decisions
 from vtl.fitting.selection import Selection
 from vtl.formats.manifest import Manifest, split_warnings
 from vtl.formats.run import find_run
+from vtl.formats.weights import shapes_of
 from vtl.training import plan
 from vtl.training.loading import load_spec
+from vtl.training.models import check_model_name, open_model
 from vtl.training.results import result_of
 from vtl.training.spec import RunOptions
 from vtl.training.train import train
 from vtl.zoo import data_size, generate
 from vtl.zoo.architectures import BACKBONES, crop_size
-from vtl.zoo.experiment import try_parse
+from vtl.zoo.base_net import BaseNet, base_net
 from vtl.zoo.published import published_weights
 from vtl.zoo.recipe import Recipe, Schedule
 
@@ -86,7 +87,15 @@ def _dataset_name(model: str, size: int) -> str:
 
 
 class _Fit:
-    def __init__(self, name: str, source: Path, options: FitOptions, choice: EngineChoice) -> None:
+    def __init__(
+        self,
+        name: str,
+        source: Path,
+        options: FitOptions,
+        choice: EngineChoice,
+        base: BaseNet | None,
+    ) -> None:
+        self.base = base
         self.name, self.options, self.choice = name, options, choice
         self.source = Source(source, "videos", columns=options.columns)
         self.stem = _dataset_name(name, options.size)
@@ -115,7 +124,10 @@ class _Fit:
         trained = mix(dataset, self.images.name, size) if self.images else videos
         train_data = workspace.dataset(dataset, size, self.images.name if self.images else None)
         data = (train_data, workspace.dataset(dataset, size), data_size.of_manifest(trained))
-        return videos, Recipe(self.name, "", size, *data, None, decisions.BATCH, Schedule(0, []))
+        recipe = Recipe(self.name, "", size, *data, None, decisions.BATCH, Schedule(0, []))
+        if self.base:  # Caffe copies weights by name, so the new classifier needs a new one
+            recipe = recipe._replace(base=self.base, classifier=f"classifier_{self.name}")
+        return videos, recipe
 
     def _train(self, recipe: Recipe) -> dict[str, Any]:
         if not self.options.force:
@@ -183,29 +195,46 @@ class _Fit:
         return self._train(recipe._replace(notes=tuple(reasons)))
 
 
+def _base_model(backbone: str, name: str, options: FitOptions) -> tuple[BaseNet, FitOptions]:
+    """A model of the workspace as the backbone. It settles the weights and the size."""
+    if not (workspace.model(backbone).run.exists() or Path(backbone, "run.json").exists()):
+        raise VtlError(f"'{backbone}' is no backbone; choose {', '.join(BACKBONES)}, or a model")
+    model = open_model(backbone)
+    model.require_pictures()
+    channels, height, width = model.transform.input_shape
+    if model.folder == workspace.model(name) or options.weights:
+        raise VtlError(f"'{backbone}' brings its own weights, and must not be the model to be made")
+    if channels != 3 or height != width or options.size not in (FitOptions.size, height):
+        problem = f"takes {channels} channels of {width}x{height}"
+        raise VtlError(f"{model.folder.path} {problem}; fit needs colour squares, of that --size")
+    base = base_net(model.net, model.output, model.transform, shapes_of(model.weights.arrays()))
+    return base, replace(options, size=height, weights=model.folder.weights)
+
+
 def fit(name: str, source: Path, options: FitOptions) -> dict[str, Any]:
     """Write models/NAME/ and prototxt/NAME/, and return the test metrics."""
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name) or try_parse(name):
-        raise VtlError(
-            f"'{name}' cannot name a model: use letters, digits, - and _, and no experiment's name"
-        )
-    if options.backbone not in (None, *BACKBONES) or options.policy not in (None, "fc", "all"):
-        raise VtlError(f"the backbone is one of {', '.join(BACKBONES)}, and the policy fc or all")
+    check_model_name(name)
+    if options.policy not in (None, "fc", "all"):
+        raise VtlError(f"'{options.policy}' is no policy; choose fc or all")
+    base = None
+    if options.backbone and options.backbone not in BACKBONES:
+        base, options = _base_model(options.backbone, name, options)
     if options.weights and not (options.backbone and options.weights.is_file()):
         raise VtlError(
             f"{options.weights}: --weights takes a file, and --backbone to say whose it is"
         )
-    crop_size(options.backbone or decisions.BACKBONES_TRIED[0], options.size)
+    if base is None:
+        crop_size(options.backbone or decisions.BACKBONES_TRIED[0], options.size)
     if not options.force:
         generate.refuse_to_overwrite([name])
-    if options.weights and options.backbone:
+    if options.weights and options.backbone and base is None:
         options = replace(options, weights=published_weights(options.backbone, options.weights))
     choice = choose(None, options.device, needs_torch="vtl fit")
     say(str(choice))
     from vtl.report.page import write_report
 
     with locked(workspace.prototxt(name).path):  # a second fit would replace this one's data
-        metrics = _Fit(name, source, options, choice).run()
+        metrics = _Fit(name, source, options, choice, base).run()
         result = result_of(workspace.model(name))
         write_report(workspace.model(name).report, [result] if result else [], tables={})
     return metrics

@@ -36,20 +36,36 @@ def input_layer(shapes: dict[str, Sequence[int]]) -> str:
     return render_layer(layer)
 
 
-def with_input(net: NetFile, layers: Sequence[Layer], shapes: dict[str, Sequence[int]]) -> NetFile:
-    """A net of `layers`, fed by an Input layer. Errors still point at the lines in `net`."""
-    kept = [layer for layer in layers if layer.message.bottom]
-    text = "\n".join([input_layer(shapes), *(layer.text for layer in kept)])
+def net_of(net: NetFile, layers: Sequence[Layer], inputs: dict[str, Sequence[int]]) -> NetFile:
+    """A net of `layers`, after an Input layer if any. Errors still point at the lines in `net`."""
+    fed = [input_layer(inputs)] if inputs else []
+    text = "\n".join([*fed, *(layer.text for layer in layers)])
     cut = parse_net(text, net.path)
-    return NetFile(net.path, text, cut.message, [cut.layers[0], *kept], net.unknown_field)
+    return NetFile(
+        net.path, text, cut.message, [*cut.layers[: len(fed)], *layers], net.unknown_field
+    )
+
+
+def with_input(net: NetFile, layers: Sequence[Layer], shapes: dict[str, Sequence[int]]) -> NetFile:
+    """A net of `layers`, with an Input layer in place of their data layers."""
+    return net_of(net, [without_rules(layer) for layer in layers if layer.message.bottom], shapes)
+
+
+def without_rules(layer: Layer) -> Layer:
+    """The layer without the rules that keep it to some phases, stages or levels."""
+    if not (layer.message.include or layer.message.exclude):
+        return layer
+    message = pb.LayerParameter()
+    message.CopyFrom(layer.message)
+    del message.include[:], message.exclude[:]
+    return Layer(message, render_layer(message), layer.where)
 
 
 def text_for_scoring(layer: Layer) -> str:
     """The layer without what would make it act as in training, or drop out of a deploy net."""
     message = pb.LayerParameter()
-    message.CopyFrom(layer.message)
-    for field in ("include", "exclude", "phase"):
-        message.ClearField(field)
+    message.CopyFrom(without_rules(layer).message)
+    message.ClearField("phase")
     if message.batch_norm_param.HasField("use_global_stats"):
         # With the batch's own statistics, a frame's score would depend on its neighbours.
         message.batch_norm_param.use_global_stats = True

@@ -39,6 +39,10 @@ class Run:
     """Why no deploy net could be derived, for a net that is no classifier of pictures."""
     preprocessing: int = 1
     """The version of how files became its pictures, which `predict` keeps to."""
+    cannot_predict: str | None = None
+    """Why it is not known how a video's frames become the net's input."""
+    test_blobs: list[str] | None = None
+    """The pixels and the labels in test_data.prototxt, for data that has no manifest."""
     seconds: float = 0.0
     done: bool = False
 

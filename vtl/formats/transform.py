@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.weights import Floats, read_mean
 
+GREY_FROM_BGR = (0.114, 0.587, 0.299)  # as OpenCV and JPEG have it
+
 
 @dataclass(frozen=True)
 class Transform:

@@ -1,5 +1,6 @@
 """Scoring a model on a dataset's test split."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
@@ -14,11 +15,12 @@ from vtl.errors import VtlError
 from vtl.eval import metrics
 from vtl.eval.pooling import Pooler
 from vtl.formats.database import Database
-from vtl.formats.manifest import Manifest
+from vtl.formats.manifest import Manifest, Video
 from vtl.formats.records import Key
 from vtl.formats.run import read_training_videos
 from vtl.formats.scores import VideoScores
 from vtl.formats.weights import Floats
+from vtl.inference.collection import Collection
 from vtl.inference.model import Model, batch_size
 from vtl.workspace import DatasetFolder
 
@@ -36,7 +38,8 @@ def score_records(
             progress.advance(len(chunk))
 
 
-def _ranking(classes: list[str], truth: metrics.Array, scores: metrics.Array) -> dict[str, Any]:
+def ranking(classes: list[str], truth: metrics.Array, scores: metrics.Array) -> dict[str, Any]:
+    """MAP, with the AP and the number of positives of each class."""
     ap = dict(zip(classes, metrics.per_class(truth, scores).tolist(), strict=True))
     scored = {name: value for name, value in ap.items() if not np.isnan(value)}
     if not scored:
@@ -46,6 +49,19 @@ def _ranking(classes: list[str], truth: metrics.Array, scores: metrics.Array) ->
         "ap": scored,
         "positives": dict(zip(classes, truth.sum(0).tolist(), strict=True)),
         "classes_without_positives": [name for name in classes if name not in scored],
+    }
+
+
+def classification_metrics(
+    classes: list[str], truth: metrics.Array, scores: metrics.Array
+) -> dict[str, Any]:
+    """The figures that are given for images: accuracy, loss and MAP."""
+    return {
+        "top1": metrics.top_k_accuracy(truth, scores, 1),
+        "top5": metrics.top_k_accuracy(truth, scores, 5),
+        "test_loss": metrics.log_loss(truth, scores),
+        "images": len(truth),
+        **ranking(classes, truth, scores),
     }
 
 
@@ -79,14 +95,8 @@ def _image_metrics(
         truth, scores = run(Database(data.database("test")))
         # The database is shuffled, so its start is a fair sample.
         trained = run(Database(data.database("train")), max(len(truth), 1000))
-    return {
-        "top1": metrics.top_k_accuracy(truth, scores, 1),
-        "top5": metrics.top_k_accuracy(truth, scores, 5),
-        "test_loss": metrics.log_loss(truth, scores),
-        "train_loss": metrics.log_loss(*trained),
-        "images": len(truth),
-        **_ranking(model.classes, truth, scores),
-    }
+    result = classification_metrics(model.classes, truth, scores)
+    return result | {"train_loss": metrics.log_loss(*trained)}
 
 
 def evaluate_images(model: Model, engine: Engine, data: DatasetFolder) -> dict[str, Any]:
@@ -97,6 +107,17 @@ def evaluate_images(model: Model, engine: Engine, data: DatasetFolder) -> dict[s
             x: _image_metrics(model, engine, OpenWeights(path), data) for x, path in earlier.items()
         }
     }
+
+
+def _seen_in_training(model: Model, videos: list[Video]) -> set[str]:
+    """The ids of those videos that the model was trained on, as long as some others are left."""
+    seen = {video.id for video in seen_among(videos, read_training_videos(model.folder) or [])}
+    if len(seen) == len(videos):
+        raise VtlError(
+            f"{model.folder.path} was trained on all {len(seen):,} test videos, so they cannot "
+            "measure it. Test it on other videos, or train it again on this split"
+        )
+    return seen
 
 
 def evaluate_videos(
@@ -113,14 +134,54 @@ def evaluate_videos(
         batches = score_records(database, score, batch or batch_size(engine, model.net))
         videos = _pool_videos(batches, manifest, pool)
     tested = [video for video in manifest.videos if video.split == "test"]
-    seen = {video.id for video in seen_among(tested, read_training_videos(model.folder) or [])}
+    seen = _seen_in_training(model, tested)
     videos = [video for video in videos if video.id not in seen]
-    if not videos:
-        raise VtlError(
-            f"{model.run.name} was trained on all {len(seen):,} test videos of {data.path}, so "
-            "they cannot measure it. Prepare other test videos, or train it again on this split"
-        )
     truth = metrics.truth_of([video.labels for video in videos], len(model.classes))
-    result = _ranking(model.classes, truth, np.array([video.scores for video in videos]))
+    result = ranking(model.classes, truth, np.array([video.scores for video in videos]))
     counts = {"videos": len(videos), "keyframes": sum(video.keyframes for video in videos)}
     return result | counts | {"trained_on": len(seen), "pool": pool}, videos
+
+
+def _class_numbers(model: Model, names: list[str]) -> list[int]:
+    """The model's class for each name: by that name, by a synset's id before it, or by number."""
+    known = {str(number): number for number in range(len(model.classes))}
+    known |= {x.split()[0]: i for i, x in enumerate(model.classes) if re.match(r"n\d{8} ", x)}
+    known |= {name.casefold(): number for number, name in enumerate(model.classes)}
+    known |= {name: number for number, name in enumerate(model.classes)}
+    if unknown := [name for name in names if not {name, name.casefold()} & known.keys()]:
+        raise VtlError(f"'{unknown[0]}' is none of the classes in {model.folder.classes}")
+    return [known[name] if name in known else known[name.casefold()] for name in names]
+
+
+def evaluate_collection(
+    model: Model, engine: Engine, collection: Collection, pool: str, batch: int | None
+) -> dict[str, Any]:
+    """Measure a model on labelled inputs other than its own test split."""
+    numbers = _class_numbers(model, collection.classes)
+    poolers: dict[str, Pooler] = defaultdict(lambda: Pooler(pool))
+    with model.scorer(engine) as score:
+        for key, scores in collection.scored(score, batch or batch_size(engine, model.net)):
+            poolers[key.id].add(scores[None])
+    items, seen = list(collection.items.values()), set[str]()
+    if collection.kind == "videos":
+        seen = _seen_in_training(model, items)
+    items = [item for item in items if item.id not in seen]
+    truth = metrics.truth_of(
+        [[numbers[x] for x in item.labels] for item in items], len(model.classes)
+    )
+    table = np.array([poolers[item.id].scores() for item in items])
+    about = {
+        "experiment": model.run.name,
+        "engine": engine.name,
+        "deviations": [],
+        "rejected": len(collection.rejected),
+    }
+    if collection.kind == "images":
+        return classification_metrics(model.classes, truth, table) | about
+    counts = {"videos": len(items), "keyframes": sum(poolers[item.id].frames for item in items)}
+    return (
+        ranking(model.classes, truth, table)
+        | counts
+        | about
+        | {"trained_on": len(seen), "pool": pool}
+    )

@@ -12,6 +12,7 @@ def export(model: Model, output: Path) -> None:
     """Write the model with its preprocessing and class names."""
     from vtl.engines.torch.export import to_onnx
 
+    model.require_pictures()
     weights, classes = model.weights, model.classes
     with model.scorer(torch_engine(use_gpu=False)) as score:
         score(model.mean[None])  # a model that cannot score is refused, as when predicting

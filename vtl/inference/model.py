@@ -13,11 +13,10 @@ from vtl.files import read_text
 from vtl.formats.deploy import SCORES, text_for_scoring
 from vtl.formats.prototxt import NetFile, parse_net, read_net
 from vtl.formats.run import find_run
-from vtl.formats.transform import Transform
+from vtl.formats.transform import GREY_FROM_BGR, Transform
 from vtl.formats.weights import Floats, read_mean
 from vtl.workspace import ModelFolder
-
-_GREY_FROM_BGR = np.array([0.114, 0.587, 0.299], np.float32)  # as OpenCV and JPEG have it
+from vtl.zoo.head import last_with_weights
 
 
 def batch_size(engine: Engine, net: NetFile) -> int:
@@ -35,6 +34,18 @@ def _with_stored_statistics(net: NetFile) -> NetFile:
         if layer.message.type == "BatchNorm":
             text = text.replace(layer.text, text_for_scoring(layer))
     return net if text == net.text else parse_net(text, net.path)
+
+
+def _squashed(pictures: NDArray[Any], height: int, width: int) -> NDArray[Any]:
+    """Square pictures, for a net whose input is not square."""
+    import cv2
+
+    return np.array(
+        [
+            [cv2.resize(x, (width, height), interpolation=cv2.INTER_AREA) for x in planes]
+            for planes in pictures
+        ]
+    )
 
 
 class Model:
@@ -66,8 +77,8 @@ class Model:
 
     @property
     def size(self) -> int:
-        """The side of the pictures that it takes, before any crop."""
-        return int(self.mean.shape[-1])
+        """The side of the square to which frames are squashed for it."""
+        return max(self.transform.picture_shape[1:])
 
     @property
     def output(self) -> str:
@@ -75,19 +86,40 @@ class Model:
         tops = [top for layer in self.net.message.layer for top in layer.top]
         return SCORES if SCORES in tops else tops[-1]
 
+    @property
+    def classifier_input(self) -> str:
+        """The name of the blob that the classifier reads."""
+        classifier = last_with_weights(self.net.layers, self.output)
+        return classifier.message.bottom[0] if classifier else self.output
+
+    def require_pictures(self) -> None:
+        """Raise unless it is known how a frame or an image becomes the net's input."""
+        if self.run.cannot_predict or len(self.mean) not in (1, 3):
+            cause = self.run.cannot_predict or f"Its input has {len(self.mean)} channels"
+            raise VtlError(f"{self.folder.path} cannot score videos or images. {cause}")
+
     def prepare(self, pictures: NDArray[Any]) -> Floats:
         """Turn stored pictures into the net's input, as Caffe's TEST phase does."""
         if (pictures.shape[1], len(self.mean)) == (3, 1):
-            pictures = np.rint(np.einsum("nchw,c->nhw", pictures, _GREY_FROM_BGR))[:, None]
+            pictures = np.rint(np.einsum("nchw,c->nhw", pictures, GREY_FROM_BGR))[:, None]
+        if pictures.shape[2:] == (self.size, self.size) != self.mean.shape[1:]:
+            pictures = _squashed(pictures, *self.mean.shape[1:])
         if pictures.shape[1:] != self.mean.shape:
             raise VtlError(f"{self.folder.path} takes {self.mean.shape}, not {pictures.shape[1:]}")
         return self.transform.apply(pictures)
 
     @contextmanager
     def scorer(
-        self, engine: Engine, weights: OpenWeights | None = None, blob: str | None = None
+        self,
+        engine: Engine,
+        weights: OpenWeights | None = None,
+        blob: str | None = None,
+        transformed: bool = False,
     ) -> Iterator[Scorer]:
-        """From stored pictures to the scores of the classes, or to the values of `blob`."""
+        """From stored pictures to the scores of the classes, or to the values of `blob`.
+
+        With `transformed`, it takes what a data layer gives in place of stored pictures.
+        """
         weights = weights or self.weights
         engine.check(self.net)
         if blob and not any(blob in layer.top for layer in self.net.message.layer):
@@ -96,7 +128,8 @@ class Model:
         with engine.scorer(self.net, weights, blob or self.output) as forward:
 
             def score(pictures: NDArray[Any]) -> Floats:
-                values = forward(self.prepare(pictures))
+                shape = (-1, *self.transform.input_shape)
+                values = forward(pictures.reshape(shape) if transformed else self.prepare(pictures))
                 if blob is None and values.shape[1] != units:
                     raise VtlError(
                         f"{self.run.deploy_from or self.folder.deploy}: gives {values.shape[1]} "

@@ -14,9 +14,11 @@ from vtl.errors import VtlError
 from vtl.eval.pooling import Pooler
 from vtl.formats.records import Pixels, pixels, to_datum
 from vtl.formats.weights import Floats
+from vtl.inference.collection import is_still
 from vtl.inference.model import Model, batch_size
 from vtl.media import sampling
 from vtl.media.frame_folder import open_video
+from vtl.media.pictures import read_image, squash
 from vtl.media.pool import Pool, TaskEnd
 
 
@@ -54,13 +56,14 @@ def fastest_engine(model: Model, name: str | None, device: str | None) -> Engine
 
 
 def video_files(paths: Sequence[str | Path]) -> list[str]:
-    """The given files, and the videos in the given folders. A folder of frames is one video."""
+    """The given files, and each folder's videos or else its images. Frames count as a video."""
     files = []
     for path in map(Path, paths):
         is_one = not path.is_dir() or is_frame_folder(str(path), "videos")
         found = [str(path)] if is_one else list(media_files(path, "videos"))
+        found = found or list(media_files(path, "images"))
         if not found:
-            raise VtlError(f"{path}: no videos there")
+            raise VtlError(f"{path}: found no videos or images there")
         files += found
     return files
 
@@ -69,10 +72,15 @@ def score_keyframes(
     model: Model, score: Scorer, batch: int, videos: Sequence[str], workers: int | None = None
 ) -> Iterator[tuple[int, tuple[float, Floats] | str | TaskEnd]]:
     """By each video's index: (seconds, values) for each keyframe, any damage, and its end."""
-    if model.mean.shape[1] != model.size or len(model.mean) not in (1, 3):
-        raise VtlError(f"{model.folder.path}: only models of square pictures can score videos")
+    model.require_pictures()
 
     def decode(index: int) -> Iterator[tuple[float, Pixels] | str]:
+        if is_still(videos[index]):
+            yield (
+                0.0,
+                pixels(to_datum(squash(read_image(videos[index]), model.size), model.run.jpeg)),
+            )
+            return
         video = open_video(videos[index], preprocessing=model.run.preprocessing)
         for milliseconds, frame in sampling.keyframes(video, model.run.keyframes):
             stored = to_datum(video.picture(frame, model.size), model.run.jpeg)

@@ -5,6 +5,7 @@ from pathlib import Path
 from vtl import workspace
 from vtl.formats.manifest import Manifest, find_manifest
 from vtl.formats.run import find_run
+from vtl.formats.sources import batch_of
 from vtl.formats.text import settings_fingerprint, written_by
 from vtl.training.spec import RunSpec
 from vtl.workspace import DatasetFolder, ModelFolder
@@ -60,7 +61,8 @@ def of_run(spec: RunSpec) -> list[str]:
             found.append(f"{path.name} is from `{command}`" if command else f"edited {path.name}")
     recipe = recipe_for(experiment, Length())
     full = recipe.batch * recipe.schedule.iterations
-    if (images := spec.solver.message.max_iter * spec.batch) < full:
+    settings, batch = spec.solver.message, batch_of(spec.data_layer.message) or recipe.batch
+    if (images := settings.max_iter * settings.iter_size * batch) < full:
         found.append(f"shorter schedule ({images / full:.2%} of the paper's)")
     if spec.options.precision != "fp32":
         found.append(spec.options.precision)

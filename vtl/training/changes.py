@@ -8,14 +8,21 @@ from vtl.formats import caffe_pb2 as pb
 from vtl.formats.prototxt import NetFile, SolverFile, read_net, read_solver
 from vtl.workspace import ModelFolder
 
-# These say what is shown and saved, and where the files are. The net itself is compared apart.
+# These say what is shown and saved, and where the files are, whose content is compared apart.
 _COSMETIC = (
-    *("display", "average_loss", "debug_info", "solver_mode", "device_id", "net", "train_net"),
+    *(
+        "display",
+        "average_loss",
+        "debug_info",
+        "solver_mode",
+        "device_id",
+    ),
+    *("net", "net_param", "train_net", "train_net_param", "weights"),
     *("test_iter", "test_interval", "test_initialization", "test_compute_loss"),
     *("snapshot", "snapshot_prefix", "snapshot_diff", "snapshot_format", "snapshot_after_train"),
 )
 # These give another model, but from the same weights so far.
-_LATER = ("max_iter", "test_state", "test_net")
+_LATER = ("max_iter", "test_state", "test_net", "test_net_param")
 
 
 def _without(solver: SolverFile, fields: tuple[str, ...]) -> pb.SolverParameter:

@@ -9,33 +9,38 @@ from vtl.engines.interface import Engine
 from vtl.errors import VtlError
 from vtl.files import fingerprint_file, read_json, write_json
 from vtl.formats.manifest import Manifest, find_manifest, read_manifest, split_warnings
+from vtl.formats.prototxt import read_net
 from vtl.formats.run import find_run
 from vtl.formats.scores import write_scores
+from vtl.formats.sources import fingerprint_sources, source_of
 from vtl.inference.evaluate import evaluate_images, evaluate_videos
 from vtl.inference.model import Model
+from vtl.inference.own_data import NotClassLabels, evaluate_own_data
 from vtl.training.models import take_up_edited_deploy
 from vtl.training.results import current_fingerprint
 from vtl.workspace import DatasetFolder, ModelFolder
 
 
-def _scored_inputs(folder: ModelFolder, manifest: Manifest) -> list[str]:
+def _scored_inputs(folder: ModelFolder, manifest: Manifest | None) -> list[str]:
     """Fingerprints that tell whether stored metrics still hold."""
-    return [
-        manifest.splits["test"].fingerprint,
-        fingerprint_file(folder.deploy),
-        *split_warnings(manifest),
-    ]
+    deploy = fingerprint_file(folder.deploy)
+    if manifest:
+        return [manifest.splits["test"].fingerprint, deploy, *split_warnings(manifest)]
+    return [fingerprint_sources(read_net(folder.test_net).message.layer), deploy]
 
 
-def _caveats(model: Model, manifest: Manifest) -> list[str]:
+def _caveats(model: Model, manifest: Manifest | None) -> list[str]:
     """Whatever keeps the figure from describing the model as it was trained and as it predicts."""
-    folder, run, found = model.folder, model.run, split_warnings(manifest)
+    folder, run, found = model.folder, model.run, split_warnings(manifest) if manifest else []
     if (
         folder.derived_deploy.exists()
         and folder.derived_deploy.read_bytes() != folder.deploy.read_bytes()
     ):
         found.append("edited deploy.prototxt")
-    if manifest.kind == "videos":
+    if manifest is None:
+        if Path(run.train_data) in map(source_of, read_net(folder.test_net).message.layer):
+            found.append("scored on the very data that it was trained on")
+    elif manifest.kind == "videos":
         if (keyframes := manifest.settings["keyframes"]) != run.keyframes:
             found.append(f"scored on '{keyframes}' keyframes, while predict uses '{run.keyframes}'")
         trained_on = current_fingerprint(Path(run.train_data).parent, "train")
@@ -58,33 +63,36 @@ def evaluate_run(
 ) -> dict[str, Any]:
     """Measure, and keep the result. Other poolings are kept beside the mean's, not over it."""
     folder, run = model.folder, model.run
-    if run.test_data is None:
-        raise VtlError(
-            f"{folder.path}: `vtl prepare` did not make its data, so it has no test split"
-        )
-    data = DatasetFolder(Path(run.test_data))
-    manifest = read_manifest(data)
-    if "test" not in manifest.splits:
-        raise VtlError(f"{data.path} has no test split; prepare it with --test-fraction")
-    if manifest.classes != model.classes:
-        raise VtlError(
-            f"{folder.classes}: not the classes that {data.path} has now; train it again"
-        )
 
     def beside(path: Path) -> Path:
         return path if pool == "mean" else path.with_stem(f"{path.stem}_{pool}")
 
-    if manifest.kind == "images":
-        result = evaluate_images(model, engine, data)
+    manifest, rejected = None, 0
+    if run.test_data:
+        manifest = read_manifest(data := DatasetFolder(Path(run.test_data)))
+        if "test" not in manifest.splits:
+            raise VtlError(f"{data.path} has no test split; prepare it with --test-fraction")
+        if manifest.classes != model.classes:
+            problem = f"not the classes that {data.path} has now; train it again"
+            raise VtlError(f"{folder.classes}: {problem}")
+        rejected = manifest.splits["test"].inputs - manifest.splits["test"].written
+        if manifest.kind == "images":
+            result = evaluate_images(model, engine, data)
+        else:
+            result, videos = evaluate_videos(model, engine, data, manifest, pool, batch)
+            write_scores(beside(folder.scores), model.classes, videos)
+    elif run.test_blobs:
+        result = evaluate_own_data(model, engine)
     else:
-        result, videos = evaluate_videos(model, engine, data, manifest, pool, batch)
-        write_scores(beside(folder.scores), model.classes, videos)
-    test, deviations = manifest.splits["test"], [*deviations, *_caveats(model, manifest)]
+        command = f"`vtl eval {run.name} SOURCE`"
+        raise VtlError(f"{folder.path} has no test data; {command} scores it on labelled files")
     result |= {
         "experiment": run.name,
         "engine": engine.name,
-        "rejected": test.inputs - test.written,
-        "deviations": list(dict.fromkeys([*run.deviations, *deviations])),
+        "rejected": rejected,
+        "deviations": list(
+            dict.fromkeys([*run.deviations, *deviations, *_caveats(model, manifest)])
+        ),
         "inputs": _scored_inputs(folder, manifest),
     }
     write_json(beside(folder.metrics), result)
@@ -98,11 +106,15 @@ def current_metrics(
     run = find_run(folder)
     assert run
     take_up_edited_deploy(folder, run)
-    if run.test_data is None or run.cannot_score:
+    if run.cannot_score or not (run.test_data or run.test_blobs):
         return None
     with suppress(VtlError, FileNotFoundError, KeyError, TypeError):
         stored: dict[str, Any] = read_json(folder.metrics)
-        manifest = find_manifest(DatasetFolder(Path(run.test_data)))
-        if manifest is None or stored["inputs"] == _scored_inputs(folder, manifest):
+        manifest = find_manifest(DatasetFolder(Path(run.test_data))) if run.test_data else None
+        is_gone = run.test_data and manifest is None
+        if is_gone or stored["inputs"] == _scored_inputs(folder, manifest):
             return stored
-    return evaluate_run(Model(folder), engine, deviations)
+    try:
+        return evaluate_run(Model(folder), engine, deviations)
+    except NotClassLabels:  # a regression, which has trained well all the same
+        return None

@@ -18,6 +18,7 @@ from vtl.formats.database import Database
 from vtl.formats.deploy import leading_to, with_input
 from vtl.formats.prototxt import Layer, NetFile
 from vtl.formats.run import fingerprint_weights
+from vtl.formats.sources import reads_lmdb
 from vtl.formats.text import settings_fingerprint
 from vtl.formats.transform import Transform
 from vtl.inference.evaluate import score_records
@@ -26,12 +27,15 @@ from vtl.system import require_disk
 from vtl.training.checks import NetSummary
 from vtl.training.spec import RunSpec
 
+_ACROSS_RECORDS = ("Python", "Reshape", "Filter", "BatchReindex", "LSTM", "RNN", "Reduction")
 _MOST_VALUES = 16_384
 
 
 def may_cache_features(spec: RunSpec) -> bool:
     """Whether the first layers are frozen and see the same pixels in every epoch."""
     transform = spec.data_layer.message.transform_param
+    if not reads_lmdb(spec.data_layer.message):
+        return False
     first = next((x.message for x in spec.net.layers if x.message.type == "Convolution"), None)
     is_frozen = first and first.param and first.param[0].lr_mult == 0
     return bool(
@@ -54,7 +58,10 @@ def _frozen_blob(
         if blobs:
             return layer.name in copied and [x.lr_mult for x in layer.param] == [0] * blobs
         judges = layer.type.endswith("Loss") or layer.loss_weight or labels & set(layer.bottom)
-        return layer.type != "Dropout" and not judges
+        is_random = (
+            layer.type == "Dropout" or layer.pooling_param.pool == layer.pooling_param.STOCHASTIC
+        )
+        return not (is_random or judges or layer.type in _ACROSS_RECORDS)
 
     constant = len(list(takewhile(is_constant, body))) if len(sources) == 1 else 0
     for end in range(constant, 0, -1):
@@ -137,6 +144,6 @@ def for_training(
     blob = _frozen_blob(layers, summary, copied)
     if blob is None:
         return None
-    net = extractor_net(spec.net, layers, blob, summary.transform.picture_shape)
+    net = extractor_net(spec.net, layers, blob, summary.scoring.transform.picture_shape)
     path = feature_file(engine, net, blob, weights, spec.starting_weights, spec.data_layer.message)
-    return Features(blob, summary.transform.picture_shape, path)
+    return Features(blob, summary.scoring.transform.picture_shape, path)

@@ -9,12 +9,15 @@ from vtl import workspace
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.manifest import find_manifest, read_manifest
-from vtl.formats.prototxt import NetFile, SolverFile, read_net, read_solver
+from vtl.formats.prototxt import SolverFile, read_solver, test_nets, train_net
+from vtl.formats.sources import reads_lmdb, source_of
+from vtl.training.models import is_someone_elses
 from vtl.training.spec import Mixture, RunOptions, RunSpec
-from vtl.workspace import DatasetFolder
+from vtl.workspace import DatasetFolder, ModelFolder
 from vtl.zoo import generate
 from vtl.zoo.architectures import NETS
 from vtl.zoo.experiment import Experiment, parse, try_parse
+from vtl.zoo.head import pixel_source
 
 
 def _name_for(solver: Path) -> str:
@@ -26,7 +29,10 @@ def _name_for(solver: Path) -> str:
         name = f"{folder.name}-{solver.stem}"
     elif not is_own and workspace.prototxt(name).solver.exists():
         name += "-custom"  # never into the folder of an experiment that it is not
-    return name.lstrip("._") or "model"
+    name = name.lstrip("._") or "model"
+    while not is_own and is_someone_elses(workspace.model(name)):
+        name += "-trained"
+    return name
 
 
 def _find_solver(target: Path) -> tuple[str, Path, Experiment | None]:
@@ -39,19 +45,6 @@ def _find_solver(target: Path) -> tuple[str, Path, Experiment | None]:
         generate.refresh(experiment)
         return experiment.name, workspace.prototxt(experiment.name).solver, experiment
     return name, solver, None
-
-
-def _read_net_of(solver: SolverFile) -> NetFile:
-    settings = solver.message
-    if not (net := settings.net or settings.train_net):
-        raise solver.error("net", "must name the net's file")
-    if not Path(net).is_file():
-        raise solver.error("net" if settings.net else "train_net", f"is {net}, which is not there")
-    if settings.max_iter < 1:
-        raise solver.error("max_iter", "must be at least 1")
-    if settings.snapshot_format != settings.BINARYPROTO:
-        raise solver.error("snapshot_format", "must be BINARYPROTO, for a .caffemodel")
-    return read_net(Path(net))
 
 
 def _mixture(data: DatasetFolder, experiment: Experiment | None) -> Mixture | None:
@@ -70,13 +63,21 @@ def _mixture(data: DatasetFolder, experiment: Experiment | None) -> Mixture | No
     )
 
 
+def _weights_file(name: str) -> Path:
+    """A file, or else a model by its folder or by its name under models/."""
+    models = () if Path(name).is_file() else (ModelFolder(Path(name)), workspace.model(name))
+    return next((model.weights for model in models if model.weights.is_file()), Path(name))
+
+
 def weights_list(arguments: Iterable[str]) -> tuple[Path, ...]:
     """The files in Caffe's comma-separated lists. A file whose own name has a comma stays whole."""
     lists = ([text] if Path(text).is_file() else text.split(",") for text in arguments)
-    return tuple(Path(name.strip()) for names in lists for name in names if name.strip())
+    return tuple(_weights_file(name.strip()) for names in lists for name in names if name.strip())
 
 
 def _default_weights(solver: SolverFile, experiment: Experiment | None) -> tuple[Path, ...]:
+    if solver.message.weights:
+        return weights_list(solver.message.weights)
     if experiment:
         return (experiment.starting_weights,) if experiment.starting_weights else ()
     # A solver of the user's own may name them in a command in its header.
@@ -87,19 +88,25 @@ def load_spec(target: str, options: RunOptions) -> RunSpec:
     """Make the spec of an experiment, of a folder under prototxt/, or of a solver file."""
     name, path, experiment = _find_solver(Path(target))
     solver = read_solver(path)
-    net, settings = _read_net_of(solver), solver.message
-    data_layer = net.data_layer(pb.TRAIN, settings.train_state)
-    if data_layer is None or not data_layer.message.data_param.source:
-        raise VtlError(net.unknown_field or f"{net.path}: no Data layer feeds the TRAIN phase")
-    data = DatasetFolder(Path(data_layer.message.data_param.source).parent)
+    net, settings = train_net(solver), solver.message
+    if settings.max_iter < 1:
+        raise solver.error("max_iter", "must be at least 1")
+    # The first test net is the one that scores. With none, the net's own TEST phase is.
+    (test_net, test_state), *others = test_nets(solver, net) or [(net, pb.NetState())]
+    as_test = pb.NetState(level=test_state.level or None, stage=test_state.stage, phase="TEST")
+    test_layers = test_net.in_phase(pb.TEST, as_test)  # whatever phase the net's own `state` gives
+    data_layer = pixel_source(net.in_phase(pb.TRAIN, settings.train_state))
+    if data_layer is None:
+        raise VtlError(net.unknown_field or f"{net.path}: no data layer feeds the TRAIN phase")
+    mixture = None
+    if reads_lmdb(data_layer.message) and (source := source_of(data_layer.message)):
+        mixture = _mixture(DatasetFolder(source.parent), experiment)
     start = _default_weights(solver, experiment)
-    test_state = pb.NetState()
-    test_state.MergeFrom(settings.test_state[0] if settings.test_state else pb.NetState())
-    test_state.phase = pb.TEST  # a net's own `state` must not make it score as it trains
-    skips_pretraining = options.weights or options.snapshot
+    skips_pretraining = options.weights or options.snapshot or settings.weights
     return RunSpec(
-        name, solver, net, options, experiment, net.in_phase(pb.TEST, test_state),
-        data_layer, net.data_layer(pb.TEST, test_state), _mixture(data, experiment),
+        name, solver, net, options, experiment,
+        [x for x in (test_net, *(other for other, _ in others)) if x is not net], test_layers,
+        data_layer, pixel_source(test_layers), mixture,
         starting_weights=options.weights or start,
         pretraining=experiment.source if experiment and not skips_pretraining else None,
         backbone=next((x for x in NETS if workspace.backbone_weights(x) in start), None),

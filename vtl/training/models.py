@@ -1,16 +1,38 @@
 """Finding a trained model in the workspace, and taking up an edit to its deploy net."""
 
+import re
 from pathlib import Path
 
 from vtl import workspace
+from vtl.data_prep.items import Kind
 from vtl.errors import VtlError
 from vtl.files import write_text
+from vtl.formats.manifest import read_manifest
 from vtl.formats.prototxt import read_net
 from vtl.formats.run import Run, find_run, finished_runs, write_run
 from vtl.formats.text import read_prototxt
+from vtl.inference.collection import Collection, of_dataset, of_files
 from vtl.inference.model import Model
-from vtl.workspace import ModelFolder
+from vtl.workspace import DatasetFolder, ModelFolder
+from vtl.zoo.experiment import try_parse
 from vtl.zoo.generate import is_edited
+
+
+def is_someone_elses(folder: ModelFolder) -> bool:
+    """Whether vtl did not make this folder. Caffe's own checkout has a models/ too."""
+    names = {path.name for path in folder.path.glob("[!.]*")}
+    ours = {path.name for path in (folder.snapshots, folder.previous, folder.seeds)}
+    return not (names <= ours or folder.run.exists() or folder.snapshot_ledger.exists())
+
+
+def check_model_name(name: str) -> None:
+    """Refuse a name that cannot be a folder's, or that would be taken for an experiment's."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name) or try_parse(name):
+        raise VtlError(
+            f"'{name}' cannot name a model: use letters, digits, - and _, and no experiment's name"
+        )
+    if is_someone_elses(folder := workspace.model(name)):
+        raise VtlError(f"{folder.path} holds files that vtl did not make; choose another name")
 
 
 def find_model(name: str | Path, seed: int | None = None) -> tuple[ModelFolder, Run]:
@@ -44,3 +66,19 @@ def open_model(name: str | Path, seed: int | None = None) -> Model:
     if folder in workspace.model(run.name).with_seeds():
         take_up_edited_deploy(folder, run)
     return Model(folder)
+
+
+def open_collection(model: Model, source: Path, kind: Kind | None, labelled: bool) -> Collection:
+    """A prepared dataset by its folder or its name, or else a folder or a sheet of files."""
+    model.require_pictures()
+    datasets = [DatasetFolder(source)]
+    if not source.exists():
+        datasets += [
+            workspace.dataset(str(source), model.size),
+            DatasetFolder(workspace.DATA / source),
+        ]
+        datasets += [x for x in workspace.datasets() if read_manifest(x).name == str(source)]
+    for data in datasets:
+        if data.manifest.exists() and any(data.path.glob("*_lmdb")):
+            return of_dataset(model, data, test_only=labelled)
+    return of_files(model, source, kind, labelled)

@@ -12,7 +12,7 @@ from vtl.errors import VtlError
 from vtl.formats.manifest import find_manifest
 from vtl.formats.prototxt import read_net
 from vtl.formats.run import Run, find_run
-from vtl.formats.weights import shapes_of, view_weights
+from vtl.formats.weights import shapes_of, snapshot_iterations, view_weights
 from vtl.system import cores
 from vtl.training import checks, frozen_features, starting_weights
 from vtl.training.changes import net_change, solver_change
@@ -48,6 +48,8 @@ def _differences(
 ) -> dict[str, str]:
     """Each input that is not as it was, with whether the change is to `learning` or `later`."""
     found = {key: "learning" for key in now if now[key] != run.inputs.get(key)}
+    if "test nets" in found:
+        found["test nets"] = "later"
     with suppress(VtlError, FileNotFoundError):  # without the files that ran, assume the worst
         if "solver" in found:
             is_shorter = run.done and spec.solver.message.max_iter < run.iterations
@@ -118,9 +120,12 @@ def _multiplications(spec: RunSpec, summary: NetSummary) -> float:
 def _seconds_for(step: Step, engine: Engine) -> float:
     if step.summary is None:
         return 0.0
-    records: float = step.spec.solver.message.max_iter * step.spec.batch
+    last, done = step.spec.solver.message.max_iter, [0]
+    if step.resume_from:
+        done += snapshot_iterations(step.resume_from.snapshots / step.spec.name)
+    records: float = (last - max(x for x in done if x <= last)) * step.summary.batch
     if engine.name == "torch" and frozen_features.may_cache_features(step.spec):
-        records = min(records, step.summary.records)
+        records = min(records, step.summary.records or records)
     return estimated_seconds(engine, _multiplications(step.spec, step.summary), records)
 
 
@@ -150,6 +155,8 @@ def make_plan(spec: RunSpec, engine: Engine) -> list[Step]:
     todo = [step for step in steps if step.state != "done"]
     for step in todo:
         engine.check(step.spec.net, step.spec.solver)
+        for net in step.spec.test_nets:
+            engine.check(net)
         if is_edited(deploy := workspace.prototxt(step.spec.name).deploy):
             engine.check(read_net(deploy))
     if missing := {key: kind for x in todo for key, kind in _missing_datasets(x.spec).items()}:
@@ -179,22 +186,24 @@ def describe(steps: list[Step], engine: Engine) -> list[str]:
         if _needs_mixing(spec):
             lines.append(f"mix {spec.data.path}")
         iterations = spec.solver.message.max_iter
-        epochs = round(iterations * spec.batch / summary.records, 3)
+        length = f"{iterations:,} {'iteration' if iterations == 1 else 'iterations'}"
+        if summary.records:
+            epochs = round(iterations * summary.batch / summary.records, 3)
+            length += f", {epochs:g} epochs of {summary.records:,} records"
         start = spec.options.snapshot or ", ".join(map(str, spec.starting_weights))
         if step.state == "resume":
             start = "its last snapshot"
         verb = "resume" if step.state == "resume" else "train" if step is steps[-1] else "pre-train"
         lines.append(
             f"{verb} {spec.name} from {start or 'random weights'}: "
-            f"{iterations:,} {'iteration' if iterations == 1 else 'iterations'}, "
-            f"{epochs:g} epochs of {summary.records:,} records, "
-            f"roughly {duration(_seconds_for(step, engine))}"
+            f"{length}, roughly {duration(_seconds_for(step, engine))}"
         )
         if step is not steps[-1]:
             lines.append("  (--weights FILE starts from a model that you have, and skips this)")
         if step.state == "changed":
             cause = f"changed: {', '.join(step.changed)}; " if step.changed else ""
             lines.append(f"  ({cause}the old run is kept in {spec.folder.previous})")
-        if spec.test_data:
-            lines.append(f"evaluate {spec.name} on {spec.test_data.path}")
+        if spec.test_data or summary.scoring.test_net:
+            tested = spec.test_data.path if spec.test_data else "the data of its TEST phase"
+            lines.append(f"evaluate {spec.name} on {tested}")
     return lines

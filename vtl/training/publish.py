@@ -13,24 +13,31 @@ from vtl.training.spec import RunSpec
 from vtl.workspace import ModelFolder
 
 
+def videos_behind(files: Iterable[Path]) -> list[Video]:
+    """The training videos of the models of ours that these weights or snapshots belong to."""
+    folders = (folder for path in files for folder in path.resolve().parents[:2])
+    return [video for x in folders for video in read_training_videos(ModelFolder(x)) or []]
+
+
 def _training_videos(spec: RunSpec) -> list[Video]:
     """Those of this run, and those of any model of ours that it starts from."""
     manifest = spec.mixed_from[0] if spec.mixed_from else spec.manifest
     videos = [video for video in manifest.videos if video.split == "train"] if manifest else []
-    for path in filter(None, (*spec.starting_weights, spec.options.snapshot)):
-        for folder in path.resolve().parents[:2]:  # a model's folder, or its snapshots/
-            videos += read_training_videos(ModelFolder(folder)) or []
+    videos += videos_behind(filter(None, (*spec.starting_weights, spec.options.snapshot)))
     return list({repr(video): video for video in videos}.values())
 
 
 def package(spec: RunSpec, summary: NetSummary, folder: ModelFolder) -> None:
     """Write all that scoring needs, apart from the weights."""
-    write_mean(folder.mean, summary.transform.mean)
-    classes = spec.manifest.classes if spec.manifest else map(str, range(summary.units))
+    scoring = summary.scoring
+    write_mean(folder.mean, scoring.transform.mean)
+    classes = spec.manifest.classes if spec.manifest else map(str, range(scoring.units))
     write_text(folder.classes, "".join(f"{name}\n" for name in classes))
     for path in (folder.derived_deploy, folder.deploy):
-        if summary.deploy:
-            write_text(path, summary.deploy)
+        if scoring.deploy:
+            write_text(path, scoring.deploy)
+    if scoring.test_net:
+        write_text(folder.test_net, scoring.test_net)
     write_text(folder.train_val, spec.net.text)
     write_text(folder.solver, spec.solver.text)
     write_training_videos(folder, _training_videos(spec))

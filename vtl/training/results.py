@@ -54,8 +54,8 @@ class Result:
 
     @property
     def headline(self) -> str:
-        """The metric that stands for the run: MAP for videos, top-1 for images."""
-        return "map" if "videos" in self.seeds[0] else "top1"
+        """The metric that stands for the run: top-1 where each item has one class, else MAP."""
+        return "top1" if "top1" in self.seeds[0] else "map"
 
     @property
     def tested_on(self) -> str:

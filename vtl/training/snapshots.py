@@ -36,12 +36,12 @@ def copy_snapshot(source: Path, target: Path) -> None:
     state, weights = files.view_state(source), files.snapshot_weights(target)
     beside = source.with_name(Path(state.weights_path).name)  # a moved state names the old place
     found = next(filter(Path.is_file, (files.snapshot_weights(source), beside)), None)
-    copy_file(found or Path(state.weights_path), weights)
+    found = found or Path(state.weights_path)
+    if ".h5" in (found.suffix, weights.suffix):
+        files.write_weights(weights, files.view_weights(found))
+    else:
+        copy_file(found, weights)
     files.write_state(target, replace(state, weights_path=str(weights)))
-
-
-def _ledger(folder: ModelFolder) -> Path:
-    return folder.snapshots / ".written.json"
 
 
 def _entry(copy: Path) -> str:
@@ -51,12 +51,12 @@ def _entry(copy: Path) -> str:
 
 def written_by_us(folder: ModelFolder) -> set[str]:
     """The fingerprints of the snapshots that a run and those before it wrote."""
-    return set(read_json(_ledger(folder))) if _ledger(folder).exists() else set()
+    return set(read_json(folder.snapshot_ledger)) if folder.snapshot_ledger.exists() else set()
 
 
 def open_ledger(folder: ModelFolder, inherited: set[str]) -> None:
     """Begin the record of a new run's snapshots."""
-    write_json(_ledger(folder), sorted(inherited))
+    write_json(folder.snapshot_ledger, sorted(inherited))
 
 
 class Snapshots:
@@ -68,7 +68,7 @@ class Snapshots:
     def __init__(self, spec: RunSpec, folder: ModelFolder) -> None:
         self._spec, self._folder, self.prefix = spec, folder, folder.snapshots / spec.name
         self._ours = written_by_us(folder)
-        if not _ledger(folder).exists():
+        if not folder.snapshot_ledger.exists():
             self._adopt_format_1()
         self._iterations = {x for x in files.snapshot_iterations(self.prefix) if self._is_ours(x)}
 
@@ -120,11 +120,15 @@ class Snapshots:
 
     def deliver(self, iteration: int) -> None:
         """Copy a snapshot to the solver's own prefix, or beside it if another's lies there."""
-        own = self._spec.own_snapshot_prefix
+        own, settings = self._spec.own_snapshot_prefix, self._spec.solver.message
         if own is None:
             return
+        if own.is_relative_to(self._spec.folder.path):  # a successor takes that folder's place
+            own = self._folder.path / own.relative_to(self._spec.folder.path)
         for suffix in chain(["", "_vtl"], (f"_vtl{number}" for number in count(2))):
             target = files.snapshot_path(Path(f"{own}{suffix}"), iteration)
+            if settings.snapshot_format == settings.HDF5:
+                target = target.with_name(f"{target.name}.h5")
             weights = files.snapshot_weights(target)
             if _entry(weights) in self._ours if weights.exists() else not target.exists():
                 break

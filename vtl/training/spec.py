@@ -12,6 +12,7 @@ from vtl.formats import caffe_pb2 as pb
 from vtl.formats.manifest import Manifest, find_manifest
 from vtl.formats.prototxt import Layer, NetFile, SolverFile
 from vtl.formats.run import fingerprint_weights
+from vtl.formats.sources import fingerprint_sources, reads_lmdb, source_of, stamp_of
 from vtl.formats.text import settings_fingerprint
 from vtl.workspace import DatasetFolder, ModelFolder
 from vtl.zoo.experiment import Experiment
@@ -47,8 +48,9 @@ class RunSpec:
     net: NetFile
     options: RunOptions
     experiment: Experiment | None
+    test_nets: list[NetFile]  # those that the solver gives apart from its net
     test_layers: list[Layer]
-    data_layer: Layer
+    data_layer: Layer  # the one that gives the pixels
     test_layer: Layer | None
     mixture: Mixture | None
     starting_weights: tuple[Path, ...]  # applied in turn
@@ -70,7 +72,12 @@ class RunSpec:
     @property
     def own_snapshot_prefix(self) -> Path | None:
         """Where the solver asks for snapshots, if that is not in the model's folder."""
-        own = self.solver.message.snapshot_prefix
+        settings = self.solver.message
+        own = settings.snapshot_prefix
+        if (
+            settings.snapshot_format == settings.HDF5
+        ):  # the model's folder keeps only the other form
+            own = own or str(self.solver.path.with_suffix(""))
         if not own or Path(own).parent.resolve() == workspace.model(self.name).snapshots.resolve():
             return None
         is_folder = own.endswith("/") or Path(own).is_dir()
@@ -84,19 +91,20 @@ class RunSpec:
         return self.net.in_phase(pb.TRAIN, self.solver.message.train_state)
 
     @property
+    def data_layers(self) -> list[Layer]:
+        """Every layer that brings data in, in training and in the test net that scores."""
+        layers = [*self.train_layers, *(self.test_layers if self.test_layer else [])]
+        return list({x.text: x for x in layers if not x.message.bottom}.values())
+
+    @property
     def source(self) -> Path:
-        """The database that is trained on."""
-        return Path(self.data_layer.message.data_param.source)
+        """The database or list that is trained on; for data made on the fly, the net itself."""
+        return source_of(self.data_layer.message) or self.net.path
 
     @property
     def data(self) -> DatasetFolder:
         """The folder of that database."""
         return DatasetFolder(self.source.parent)
-
-    @property
-    def batch(self) -> int:
-        """How many records one iteration sees."""
-        return self.data_layer.message.data_param.batch_size * self.solver.message.iter_size
 
     @cached_property
     def mixed_from(self) -> tuple[Manifest, Manifest] | None:
@@ -114,7 +122,10 @@ class RunSpec:
         """The training data's manifest, as it will be once mixed. None if vtl did not make it."""
         if self.mixed_from:
             return mixed_manifest(*self.mixed_from)
-        return find_manifest(self.data) if self.source == self.data.database("train") else None
+        is_prepared = reads_lmdb(self.data_layer.message) and self.source == self.data.database(
+            "train"
+        )
+        return find_manifest(self.data) if is_prepared else None
 
     @cached_property
     def test_data(self) -> DatasetFolder | None:
@@ -139,8 +150,14 @@ class RunSpec:
         }
         if self.manifest:
             inputs["data"] = self.manifest.splits["train"].fingerprint
-        elif (file := self.source / "data.mdb").exists():
-            inputs["data"] = f"{file.stat().st_size}@{file.stat().st_mtime_ns}"
+        elif stamp := stamp_of(self.source / "data.mdb"):
+            inputs["data"] = stamp
+        sources = [layer.message for layer in self.train_layers if source_of(layer.message)]
+        if len(sources) > 1 or not reads_lmdb(self.data_layer.message):
+            others = (x for x in sources if not (self.manifest and source_of(x) == self.source))
+            inputs["other data"] = fingerprint_sources(others)
+        if self.test_nets:
+            inputs["test nets"] = [settings_fingerprint(net.text) for net in self.test_nets]
         mean = Path(self.data_layer.message.transform_param.mean_file)
         if mean.is_file() and not (self.manifest and mean == self.data.mean):
             inputs["mean"] = fingerprint_file(mean)

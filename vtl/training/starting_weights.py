@@ -28,14 +28,21 @@ def read_start(spec: RunSpec) -> Weights:
 
 
 def _is_frozen_at_random(layer: pb.LayerParameter) -> bool:
+    is_convolution = layer.type in ("Convolution", "Deconvolution")
     filler = (
-        layer.convolution_param if layer.type == "Convolution" else layer.inner_product_param
+        layer.convolution_param if is_convolution else layer.inner_product_param
     ).weight_filler
     return (
         bool(layer.param)
         and layer.param[0].lr_mult == 0
         and filler.type not in ("constant", "bilinear")
     )
+
+
+def _needs_no_start(layer: pb.LayerParameter) -> bool:
+    """A frozen layer that its filler settles, such as bilinear upsampling."""
+    is_frozen = bool(layer.param) and not any(param.lr_mult for param in layer.param)
+    return is_frozen and layer.convolution_param.weight_filler.type == "bilinear"
 
 
 def layers_to_copy(
@@ -50,10 +57,12 @@ def layers_to_copy(
         name = layer.message.name
         if name not in wanted:
             continue
-        is_new = name in spec.options.reinit or (name == summary.classifier and name not in source)
+        is_new = name in spec.options.reinit or (name in summary.classifiers and name not in source)
         if is_new or not source:
-            if _is_frozen_at_random(layer.message):
+            if _is_frozen_at_random(layer.message) and not layer.message.blobs:
                 raise layer.error("is frozen (lr_mult: 0) and would stay random; give it --weights")
+        elif name not in source and _needs_no_start(layer.message):
+            continue
         elif name not in source:
             raise layer.error(f"is not in {start}; `--reinit {name}` starts it afresh")
         elif not fits(source[name], wanted[name]):

@@ -82,16 +82,18 @@ def _new_run(spec: RunSpec, summary: NetSummary, choice: EngineChoice) -> Run:
         versions={"vtl": _own_version(), **choice.engine.versions()},
         started=time.time(),
         iterations=iterations,
-        epochs=iterations * spec.batch / summary.records,
+        epochs=iterations * summary.batch / summary.records if summary.records else 0,
         start_path=",".join(map(str, spec.starting_weights)) or None,
         train_data=str(spec.source),
         test_data=str(spec.test_data.path) if spec.test_data else None,
-        background=manifest is not None and summary.units > len(manifest.classes),
-        pixel_scale=summary.transform.scale,
+        background=manifest is not None and summary.scoring.units > len(manifest.classes),
+        pixel_scale=summary.scoring.transform.scale,
         keyframes=tested.settings["keyframes"] if tested else "shots",
         jpeg=bool(tested and tested.settings["jpeg"]),
         preprocessing=tested.preprocessing if tested else PREPROCESSING,
-        cannot_score=summary.cannot_score,
+        cannot_score=summary.scoring.cannot_score,
+        cannot_predict=summary.scoring.cannot_predict,
+        test_blobs=summary.scoring.test_blobs,
     )
 
 
@@ -144,6 +146,8 @@ def _training(
     settings.CopyFrom(spec.solver.message)
     settings.snapshot_prefix = str(folder.snapshots / spec.name)
     settings.snapshot_after_train, settings.random_seed = True, spec.seed
+    settings.snapshot_format = settings.BINARYPROTO
+    settings.ClearField("weights")  # they are among those copied
     training = Training(
         settings, spec.net, precision=spec.options.precision, compile=spec.options.compile
     )

@@ -65,6 +65,10 @@ class Builder:
             self.origins[name] = origin
         return self.top
 
+    def append(self, layer: pb.LayerParameter) -> None:
+        """Append a layer as it is."""
+        self._parts.append(layer)
+
     def data(self, phase: str, source: Path, batch: int, transform: Message) -> None:
         """Append a Data layer that reads an LMDB in one phase."""
         reading = pb.DataParameter(source=str(source), batch_size=batch, backend="LMDB")

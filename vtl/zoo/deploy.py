@@ -30,20 +30,34 @@ def _final_layers(head: Head, video_units: int | None) -> list[str]:
     return parts
 
 
-def deploy_text(
-    name: str, test: Sequence[Layer], head: Head, transform: Transform, video_units: int | None
-) -> str:
-    """Cut the TEST phase's layers down. `video_units` cuts a mixed net's image classes off."""
-    entry, *others = sorted(inputs_of(test, head.blob))
-    if others:
-        problem = f"its scores depend on both '{entry}' and '{others[0]}', not on pixels alone"
+def entry_of(test: Sequence[Layer], head: Head) -> str:
+    """The one top of a data layer from which the scores are computed."""
+    entries = sorted(inputs_of(test, head.blob))
+    if len(entries) != 1:
+        problem = f"its scores come from {len(entries)} inputs, and not from one picture alone"
         raise UnclearHead(str(head.loss.error(problem)))
+    return entries[0]
+
+
+def deploy_text(
+    name: str,
+    test: Sequence[Layer],
+    head: Head,
+    transform: Transform,
+    video_units: int | None = None,
+    record_shape: Sequence[int] | None = None,
+) -> str:
+    """Cut the TEST phase's layers down to those between the pixels and the scores.
+
+    `video_units` cuts a mixed net's image classes off. `record_shape` is for records that have
+    fewer axes than a picture, which a deploy net takes all the same.
+    """
+    entry, shape = entry_of(test, head), [1, *transform.input_shape]
+    inputs = [input_layer({entry: shape})]
+    if record_shape is not None:
+        flat = pb.LayerParameter(name="as_record", type="Reshape", bottom=["picture"], top=[entry])
+        flat.reshape_param.shape.dim.extend([0, *record_shape])
+        inputs = [input_layer({"picture": shape}), render_layer(flat)]
     body = [layer for layer in leading_to(test, [head.blob]) if layer.message.bottom]
-    parts = [
-        f'name: "{name}"',
-        f"# {transform.describe()}",
-        input_layer({entry: [1, *transform.input_shape]}),
-        *map(text_for_scoring, body),
-        *_final_layers(head, video_units),
-    ]
-    return "\n".join(parts) + "\n"
+    parts = [f'name: "{name}"', f"# {transform.describe()}", *inputs, *map(text_for_scoring, body)]
+    return "\n".join([*parts, *_final_layers(head, video_units)]) + "\n"

@@ -41,16 +41,28 @@ def inputs_of(layers: Sequence[Layer], blob: str) -> set[str]:
     return read & {top for layer in path if not layer.bottom for top in layer.top}
 
 
+def pixel_source(layers: Sequence[Layer]) -> Layer | None:
+    """The data layer that feeds the first layer with weights, or else the first data layer."""
+    sources = [layer for layer in layers if not layer.message.bottom and layer.message.top]
+    first = next((i for i, x in enumerate(layers) if x.message.type in _WITH_WEIGHTS), None)
+    fed = set[str]()
+    if first is not None and layers[first].message.bottom:
+        fed = inputs_of(layers[:first], layers[first].message.bottom[0])
+    return next((x for x in sources if fed & set(x.message.top)), next(iter(sources), None))
+
+
+def last_with_weights(layers: Sequence[Layer], blob: str) -> Layer | None:
+    """The classifier: the last layer with weights on the way to `blob`."""
+    path = reversed(leading_to(layers, [blob]))
+    return next((layer for layer in path if layer.message.type in _WITH_WEIGHTS), None)
+
+
 def _head_of(layers: Sequence[Layer], loss: Layer) -> Head | None:
     """None for a loss that uses no labels, such as a penalty or a reconstruction's error."""
     bottoms = loss.message.bottom[:2]
     if len(bottoms) < 2 or inputs_of(layers, bottoms[0]) & inputs_of(layers, bottoms[1]):
         return None
-    learned = [
-        blob
-        for blob in bottoms
-        if any(x.message.type in _WITH_WEIGHTS for x in leading_to(layers, [blob]))
-    ]
+    learned = [blob for blob in bottoms if last_with_weights(layers, blob)]
     if len(learned) == 2:  # it compares two branches, as in a siamese net
         return None
     blob, labels = bottoms[::-1] if learned == bottoms[1:] else bottoms

@@ -3,6 +3,7 @@
 from vtl.formats import caffe_pb2 as pb
 from vtl.zoo import backbones
 from vtl.zoo.architectures import BACKBONES, FC6, PLAIN_NETS
+from vtl.zoo.base_net import add_base
 from vtl.zoo.builder import Builder, gaussian
 from vtl.zoo.recipe import Recipe
 
@@ -13,7 +14,10 @@ def _add_data(net: Builder, recipe: Recipe) -> None:
     transform = pb.TransformationParameter(crop_size=recipe.crop)
     if recipe.mirror:
         transform.mirror = True
-    if recipe.net in BACKBONES:
+    if recipe.base:
+        transform.mean_value.extend(recipe.base.mean_values)
+        transform.scale = recipe.base.scale
+    elif recipe.net in BACKBONES:
         transform.mean_value.extend(backbones.MEAN_BGR)
     else:
         transform.mean_file = str(recipe.train_data.mean)
@@ -64,7 +68,9 @@ def train_val(recipe: Recipe) -> Builder:
     _add_data(net, recipe)
     if recipe.policy == "fc":
         net.comment("Policy fc: lr_mult 0 freezes the weights and the bias of every convolution.")
-    if recipe.net in BACKBONES:
+    if recipe.base:
+        add_base(net, recipe.base)
+    elif recipe.net in BACKBONES:
         backbones.add_backbone(net, recipe.net, learn_statistics=recipe.starting_weights is None)
     else:
         _add_plain_body(net, recipe)

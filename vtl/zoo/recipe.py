@@ -7,6 +7,7 @@ from typing import NamedTuple
 from vtl import workspace
 from vtl.zoo import paper
 from vtl.zoo.architectures import BACKBONES, crop_size
+from vtl.zoo.base_net import BaseNet
 from vtl.zoo.data_size import DataSize, data_size_of
 from vtl.zoo.experiment import Experiment
 
@@ -46,6 +47,7 @@ class Recipe(NamedTuple):
     classifier_std: float = 0.001
     classifier_rate: float = 1  # how many times faster than the other layers it learns
     notes: tuple[str, ...] = ()
+    base: BaseNet | None = None  # the layers of `net`, if that is another model
 
 
 class Length(NamedTuple):

@@ -19,7 +19,7 @@ from vtl.engines.interface import Scorer, Shapes, Training, WeightsSource, weigh
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.deploy import SCORES
-from vtl.formats.prototxt import NetFile, SolverFile
+from vtl.formats.prototxt import NetFile, SolverFile, test_nets
 from vtl.formats.weights import Floats, fits
 from vtl.system import die_with_parent, relay
 
@@ -121,24 +121,37 @@ class CaffeEngine:
             raise explain(recent, process.returncode, training.net)
 
 
-def _stage(training: Training, scratch: Path) -> Path:
-    """The solver and the net as written, but with each database seen through a folder of ours.
+def _staged_net(net: NetFile, folder: Path) -> str:
+    """The path of a copy of the net, which sees each database through a folder of ours.
 
     Caffe writes a lock file beside a database, which fails if that is read-only.
     """
-    text = training.net.text
-    sources = {x.message.data_param.source for x in training.net.layers if x.message.type == "Data"}
+    folder.mkdir()
+    text = net.text
+    sources = {x.message.data_param.source for x in net.layers if x.message.type == "Data"}
     for index, source in enumerate(sources):
         if Path(source, "data.mdb").exists():
-            view = scratch / f"{index}_{Path(source).name}"
+            view = folder / f"database_{index}"
             view.mkdir()
             (view / "data.mdb").symlink_to(Path(source, "data.mdb").absolute())
             text = re.sub(rf"""(source\s*:\s*)(["']){re.escape(source)}\2""", rf'\1"{view}"', text)
-    (scratch / "train_val.prototxt").write_bytes(text.encode())
+    (folder / "net.prototxt").write_bytes(text.encode())
+    return str(folder / "net.prototxt")
+
+
+def _stage(training: Training, scratch: Path) -> Path:
+    """Write the solver again, with each of its nets as a file under `scratch`."""
     solver = pb.SolverParameter()
     solver.CopyFrom(training.solver)
-    solver.ClearField("solver_mode")
-    field = "train_net" if solver.HasField("train_net") else "net"
-    setattr(solver, field, str(scratch / "train_val.prototxt"))
+    written = SolverFile(training.net.path, text_format.MessageToString(solver), training.solver)
+    tests = test_nets(written, training.net)
+    fields = ("net", "net_param", "train_net", "train_net_param", "test_net", "test_net_param")
+    for field in (*fields, "solver_mode"):
+        solver.ClearField(field)
+    if training.weights:
+        solver.ClearField("weights")
+    solver.train_net = _staged_net(training.net, scratch / "train")
+    for index, (net, _) in enumerate(tests):
+        solver.test_net.append(_staged_net(net, scratch / f"test_{index}"))
     (scratch / "solver.prototxt").write_bytes(text_format.MessageToBytes(solver))
     return scratch / "solver.prototxt"

@@ -12,7 +12,7 @@ from vtl.engines.interface import WeightsSource
 from vtl.engines.torch.engine import load_net
 from vtl.engines.torch.precision import computing
 from vtl.formats.prototxt import NetFile
-from vtl.formats.transform import Transform
+from vtl.formats.transform import GREY_FROM_BGR, Transform
 
 
 class _Recogniser(nn.Module):
@@ -28,7 +28,10 @@ class _Recogniser(nn.Module):
 
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         bgr = frames.float().permute(0, 3, 1, 2)[:, [2, 1, 0]]
-        centred = F.interpolate(bgr, self.mean.shape[1:], mode="bilinear").round() - self.mean
+        picture = F.interpolate(bgr, self.mean.shape[1:], mode="bilinear").round()
+        if len(self.mean) == 1:
+            picture = (picture * torch.tensor(GREY_FROM_BGR)[:, None, None]).sum(1, True).round()
+        centred = picture - self.mean
         batch = self._transform.centre(centred) * self._transform.scale
         (scores,) = self.net({self._entry: batch})[1].values()
         scores = scores.flatten(1)[:, : self._classes]

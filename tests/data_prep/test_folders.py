@@ -39,6 +39,16 @@ def test_a_folder_of_frames_is_one_video_unless_it_belongs_to_one():
     assert set(listed("d")) == {"wave/v0", "wave/day/v1", "run/a.mp4", "run/b.mp4"}
 
 
+def test_numbered_stills_do_not_hide_the_videos_near_them():
+    media.touch(
+        *(f"d/a/{day}/{n}.jpg" for day in "xy" for n in (1, 2)),
+        "d/a/x/1.dav",
+        "d/a/y/cam/2.mp4",
+        "d/b/3.mp4",
+    )
+    assert set(listed("d")) == {"a/x/1.dav", "a/y/cam/2.mp4", "b/3.mp4"}
+
+
 def test_class_folders_of_photographs_are_not_videos():
     media.touch(*(f"d/{c}/{n}.jpg" for c in "ab" for n in range(3)))
     with pytest.raises(VtlError, match="expected a folder of videos for each class"):

@@ -73,19 +73,23 @@ def _footage(paths: Sequence[str], whole: bool, workers: int | None) -> dict[str
 
 
 def _same_footage(
-    starts: dict[str, "Footage"], sides: dict[str, set[str]], workers: int | None
+    starts: dict[str, "Footage"], by_path: dict[str, list[Item]], workers: int | None
 ) -> Iterator[list[str]]:
     """Pairs of files that show the same. Only those that start alike are decoded any further."""
     from vtl.media.footage import same_footage, starting_alike
 
     def on_side(side: str, found: dict[str, "Footage"]) -> tuple[list[str], list["Footage"]]:
-        paths = [path for path in found if sides[path] & {side, ""}]
+        paths = [path for path in found if any(x.split in (side, "") for x in by_path[path])]
         return paths, [found[path] for path in paths]
+
+    def unit(path: str) -> str:  # a split that we make keeps a group together anyway
+        item = by_path[path][0]
+        return item.group if item.group and not item.split else path
 
     (tested, test), (trained, train) = on_side("test", starts), on_side("train", starts)
     suspects = set()
     for index, alike in starting_alike(test, train):
-        if others := {trained[x] for x in alike} - {tested[index]}:
+        if others := {trained[x] for x in alike if unit(trained[x]) != unit(tested[index])}:
             suspects |= others | {tested[index]}
     wholes = _footage(sorted(suspects), True, workers)
     (tested, test), (trained, train) = on_side("test", wholes), on_side("train", wholes)
@@ -107,7 +111,7 @@ def find_twins(kind: Kind, items: Sequence[Item], workers: int | None) -> Iterat
     paths, sets = list(by_path), list[list[str]]()
     if kind == "videos":
         starts = _footage(paths, False, workers)
-        sets += _same_footage(starts, sides, workers)
+        sets += _same_footage(starts, by_path, workers)
         if any(item.split for item in items):  # identical junk, such as error pages, is no leak
             paths = list(starts)
     sets += _identical(paths, sides)

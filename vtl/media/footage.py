@@ -4,6 +4,7 @@ import base64
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import cv2
 import numpy as np
@@ -76,8 +77,7 @@ def is_same_footage(first: Footage, second: Footage) -> bool:
     if energy < _LEAST_CHANGE**2 * a.size:
         return False
     agreement = np.sum(change_a * change_b) / energy
-    start = a[0, :-3] - b[0, :-3]
-    at_start, at_worst = np.abs(start - start.mean()).max(), np.abs(change_a - change_b).max()
+    at_start, at_worst = _unevenness(a[0] - b[0]), np.abs(change_a - change_b).max()
     if agreement < _LEAST_AGREEMENT or np.abs(a[0] - b[0]).max() > _MOST_IN_A_CELL:
         return False
     if abs(first.frame_seconds - second.frame_seconds) > 0.0025:
@@ -87,6 +87,12 @@ def is_same_footage(first: Footage, second: Footage) -> bool:
     if agreement > _CLOSE_AGREEMENT:  # a coarse encoder smears what moves
         allowed += 0.1 * np.abs(change_a).max()
     return bool(2 * at_start + at_worst <= allowed)
+
+
+def _unevenness(difference: NDArray[Any]) -> NDArray[Any]:
+    """The most that a cell of two thumbnails differs by, beyond their difference in brightness."""
+    cells = difference[..., :-3]
+    return np.asarray(np.abs(cells - cells.mean(axis=-1, keepdims=True)).max(axis=-1))
 
 
 def _lengths_agree(seconds: float, others: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -112,7 +118,9 @@ def starting_alike(
         for cells in (slice(0, None, 29), slice(None)):  # a few cells rule out nearly all
             difference = np.abs(starts[near, cells] - start[cells])
             near = near[difference.max(axis=1, initial=0) <= _MOST_IN_A_CELL]
-        near = near[np.abs(starts[near] - start).sum(axis=1) <= _MOST_ON_AVERAGE * _VALUES]
+        difference = starts[near] - start
+        is_close = np.abs(difference).sum(axis=1) <= _MOST_ON_AVERAGE * _VALUES
+        near = near[is_close & (_unevenness(difference) <= 1.6 * _ENCODING_NOISE)]
         if near.size:
             yield index, indices[near].tolist()
 

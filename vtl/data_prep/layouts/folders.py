@@ -59,11 +59,11 @@ def _class_folders(root: Path, kind: Kind, notes: list[str]) -> Iterator[_ClassF
     for part, split in _parts(root, kind, notes).items():
         if loose := _loose(part, kind):
             notes.append(f"{part}: {len(loose)} files are in no class folder, such as {loose[0]}")
-        filled = _filled(part, kind)
+        filled = dict.fromkeys(_filled(part, kind))
         for folder in scan.subfolders(part):
             if folder.name.lower() in _NOT_CLASSES:
                 notes.append(f"{folder}: left out, as its name is no class")
-                filled = [x for x in filled if x != folder]
+                filled.pop(folder, None)
             elif folder not in filled and os.listdir(folder):
                 notes.append(f"{folder}: left out, as it holds no {kind}")
         inner = {} if split else {folder: _filled(folder, kind) for folder in filled}

@@ -80,7 +80,7 @@ class _Rows:
         split = scan.split_named(named) or self._sheet.split
         names, problem = self._labels(row)
         listed = tidy_path(listed)
-        path, span = self._locate(listed, self._span(row), [split, *names])
+        path, span = self._locate(listed, self._span(row), [split, *names, *row])
         group = "" if cells.is_placeholder(group) else cells.plain(group).casefold()
         timed = [x for name in names if (x := cells.timed_label(name))]
         clips = [(tuple(names), span)]
@@ -143,9 +143,7 @@ class _Rows:
                 found, span = cut, None
             else:
                 found = [x for x in found if not re.search(r"_\d{6}_\d{6}(\.\w+)?$", x)]
-        for hint in (
-            hints if len(found) > 1 else ()
-        ):  # it may lie in a folder for its split or class
+        for hint in hints if len(found) > 1 else ():  # it may lie in a folder that its row names
             folders = {x: [scan.split_named(y) or y for y in x.split(os.sep)[:-1]] for x in found}
             found = [path for path in found if hint in folders[path]] or found
         if len(found) > 1:

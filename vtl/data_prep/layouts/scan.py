@@ -75,8 +75,8 @@ def is_frame_folder(folder: str, kind: Kind) -> bool:
     """Whether a folder is one video, as numbered pictures. Beside videos, those are thumbnails."""
     if kind != "videos" or _THUMBNAILS.search(os.path.basename(folder)) or not frames_in(folder):
         return False
-    with os.scandir(folder) as entries:
-        return not any(_VIDEO_NAME.fullmatch(x.name) for x in entries)
+    files = (x for x in media_files(Path(folder), kind) if not os.path.isdir(x))
+    return not any(os.path.splitext(x)[1] for x in files)
 
 
 def media_files(folder: Path, kind: Kind, fence: Collection[str] = ()) -> Iterator[str]:

@@ -38,7 +38,11 @@ def _find_start(rows: list[Row], score: HeaderScore) -> tuple[int, bool, int] | 
     wide = [i for i, (_, row) in enumerate(rows) if len(row) - row.count("") > 1]
     data = next((i for i, (_, row) in enumerate(rows) if any(map(_names_a_file, row))), None)
     for wanted in (2, 1):
-        headers = [i for i in wide if score(rows[i][1]) == wanted]
+        headers = [
+            i
+            for i in wide
+            if score(rows[i][1]) == wanted and not any(map(_names_a_file, rows[i][1]))
+        ]
         if wanted == 1:  # a class may be called `image` or `clip`
             headers = [i for i in headers[:1] if data is None] or [
                 i for i in headers if i < (data or 0)

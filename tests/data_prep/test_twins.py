@@ -70,6 +70,17 @@ def test_footage_is_known_in_any_encoding(name):
     assert twins_among("a.mp4", name) == {frozenset(["a.mp4", name])}
 
 
+def test_sharp_edges_survive_an_awkward_scale():
+    cards = [
+        np.kron(
+            np.random.default_rng(x // 5).integers(0, 2, (4, 4, 3)), np.full((32, 32, 1), 255)
+        ).astype(np.uint8)
+        for x in range(30)
+    ]
+    scaled = [cv2.resize(x, (200, 150), interpolation=cv2.INTER_AREA) for x in cards]
+    assert twins_among(media.write_video("a.mp4", cards), media.write_video("b.mp4", scaled))
+
+
 def test_other_clips_of_one_scene_are_no_twins():
     def noise(colour, seed):
         grain = np.random.default_rng(seed).normal(0, 30, (30, 48, 64, 3))
@@ -91,7 +102,11 @@ def test_a_twin_is_found_among_many_clips_of_a_fixed_camera():
     assert twins_among(*paths, copy) == {frozenset(["2.mp4", copy])}
 
 
-def test_twins_are_kept_together_refused_across_a_split_and_known_to_a_model(vtl):
+@pytest.mark.parametrize("short_bytes", [0, 1 << 20], ids=["long videos", "short videos"])
+def test_twins_are_kept_together_refused_across_a_split_and_known_to_a_model(
+    vtl, monkeypatch, short_bytes
+):
+    monkeypatch.setattr("vtl.data_prep.checks._SHORT_VIDEO_BYTES", short_bytes)
     for n in range(8):
         media.write_video(f"d/{'ab'[n % 2]}/{n}.mp4", scene(n, walker=9))
         media.write_video(f"d/{'ab'[n % 2]}/{n}.avi", scene(n, walker=9), codec="mpeg4")

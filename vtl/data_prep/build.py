@@ -97,8 +97,12 @@ def build(
         if current and all(x.reason == "missing" or x.id in unread for x in current.rejected):
             say(f"{target.path} is up to date")
             return current
-        if not listing.has_made_split:
-            checks.refuse_leaks(source.path, source.kind, listing.items, workers)
+        checks.refuse_shared_ids(source.path, listing.items)
+        # Images are not checked: the public sets have copies, and are scored with them.
+        may_leak = source.kind == "videos" and not listing.has_made_split
+        check_later = may_leak and checks.are_short(listing.items)
+        if may_leak and not check_later:
+            checks.refuse_twins(listing.items, workers)
         staging.resume_or_start(folder, plan, lambda: can_go_on(folder, settings.size, stamps))
         with open_journal(folder, settings.size, stamps) as journal:
             _fill(journal, folder, source.kind, listing, settings, workers)
@@ -111,6 +115,8 @@ def build(
                     f"{source.path}: none of the {counts.inputs} {split} files could be used "
                     f"({first.id}: {first.reason})"
                 )
+        if check_later:
+            checks.refuse_twins(listing.items, workers, manifest.videos)
         records = np.float32(manifest.splits["train"].records)
         write_mean(folder.mean, journal.pixel_sum.astype(np.float32) / records)
         write_manifest(folder, manifest)

@@ -9,9 +9,11 @@ from pathlib import Path
 from vtl.data_prep.items import SPLITS, Item, Kind, Listing, Settings
 from vtl.data_prep.twins import find_twins, size_of
 from vtl.errors import VtlError
+from vtl.formats.manifest import Video
 from vtl.media.pool import Pool, TaskEnd
 from vtl.system import require_disk
 
+_SHORT_VIDEO_BYTES = 1 << 20
 _PAGE = 4096
 _JPEG_SHARE = 0.2
 _DURATION_PROBES = 9
@@ -37,15 +39,24 @@ def _stated_seconds(items: Sequence[Item], workers: int | None) -> dict[Item, fl
         return {item: result for item, result in pool if not isinstance(result, TaskEnd)}
 
 
-def refuse_leaks(source: Path, kind: Kind, items: Sequence[Item], workers: int | None) -> None:
-    """Refuse a split that has the same video on both sides."""
+def refuse_shared_ids(source: Path, items: Sequence[Item]) -> None:
+    """Refuse a split that lists the same input on both sides."""
     tested = {item.id for item in items if item.split == "test"}
     for item in items:
         if item.split == "train" and item.id in tested:
             raise VtlError(f"{source}: {item.id} is in both the training and the test split.")
-    if kind == "images" or not tested:  # the public image sets are scored with their copies
-        return
-    sides = ({item.split: item for item in same} for same in find_twins(kind, items, workers))
+
+
+def are_short(items: Sequence[Item]) -> bool:
+    """Whether the videos are so short that a first look at each would slow a build down."""
+    sizes = [file_size(item) for item in items if item.path]
+    return not any(item.span for item in items) and sum(sizes) < _SHORT_VIDEO_BYTES * len(sizes)
+
+
+def refuse_twins(items: Sequence[Item], workers: int | None, decoded: Sequence[Video] = ()) -> None:
+    """Refuse a split that has the same footage on both sides."""
+    twins = find_twins("videos", items, workers, decoded)
+    sides = ({item.split: item for item in same} for same in twins)
     leaks = sorted({(x["train"].path, x["test"].path) for x in sides if len(x) > 1})
     if not leaks:
         return

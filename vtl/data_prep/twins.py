@@ -98,10 +98,13 @@ def _same_footage(
     )
 
 
-def find_twins(kind: Kind, items: Sequence[Item], workers: int | None) -> Iterator[list[Item]]:
+def find_twins(
+    kind: Kind, items: Sequence[Item], workers: int | None, decoded: Sequence[Video] = ()
+) -> Iterator[list[Item]]:
     """Sets of inputs that must lie on one side of a split: clips of a file, copies, re-encodings.
 
-    Where the inputs have their splits, sets within one split may be passed over.
+    Where the inputs have their splits, sets within one split may be passed over. If they have
+    been `decoded` already, what was seen then saves a look at each.
     """
     by_path, sides = defaultdict(list), defaultdict(set)
     for item in items:
@@ -110,7 +113,11 @@ def find_twins(kind: Kind, items: Sequence[Item], workers: int | None) -> Iterat
             sides[item.path].add(item.split)
     paths, sets = list(by_path), list[list[str]]()
     if kind == "videos":
-        starts = _footage(paths, False, workers)
+        from vtl.media.footage import Footage
+
+        seen = {video.id: Footage.from_text(video.footage) for video in decoded}
+        starts = {path: seen[x.id] for path, (x, *_) in by_path.items() if x.id in seen}
+        starts = starts or _footage(paths, False, workers)
         sets += _same_footage(starts, by_path, workers)
         if any(item.split for item in items):  # identical junk, such as error pages, is no leak
             paths = list(starts)

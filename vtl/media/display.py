@@ -1,6 +1,7 @@
 """From a decoded frame to the picture that a player shows: its colours, crop and orientation."""
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import cast
 
@@ -66,11 +67,13 @@ class Display:
         self._converter, self._thumbnailer = VideoReformatter(), VideoReformatter()
         self._latest: tuple[av.VideoFrame, Pixels] | None = None
 
-    def picture(self, frame: av.VideoFrame, size: int) -> Pixels:
-        """Upright 8-bit BGR, squashed to `size`."""
+    def picture(
+        self, frame: av.VideoFrame, size: int, resize: Callable[[Pixels, int], Pixels] = squash
+    ) -> Pixels:
+        """Upright 8-bit BGR, with `size` pixels on each side."""
         if self._latest is None or self._latest[0] is not frame:
             self._latest = frame, self._whole(frame)
-        picture = squash(self._latest[1], size)
+        picture = resize(self._latest[1], size)
         if picture.dtype != np.uint8:  # only now, as there are far fewer pixels to map
             picture = _tone_mapped(picture, frame.color_trc, frame.color_primaries)
         a, b, c, d = self.matrix or (1, 0, 0, 1)

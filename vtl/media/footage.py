@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vtl.formats.records import Pixels
+from vtl.media.pictures import cell_means
 
 RATE = 3
 """The fixed times are ticks of this rate: 0, 1/3, 2/3, 1, 2, 3, 4, 6, 8, 12, 16, ... s."""
@@ -39,12 +40,12 @@ class Footage:
     frame_seconds: float = 0.0
     """How long its second thumbnail's frame is on screen, which tells its frame rate."""
 
-    def watch(self, start: float, end: float, picture: Callable[[int], Pixels]) -> None:
+    def watch(self, start: float, end: float, picture: Callable[..., Pixels]) -> None:
         """Take note of a frame that is on screen from `start` to `end`. `picture` draws it."""
         for index in range(*(bisect_left(_TIMES, x - _ROUNDING) for x in (start, end))):
             if len(self.thumbnails) < 2:
                 self.frame_seconds = end - start
-            small = cv2.resize(picture(4 * _SIDE), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+            small = picture(_SIDE, cell_means)
             grey, colour = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), cv2.mean(small)[:3]
             self.thumbnails[index] = np.frombuffer(
                 grey.tobytes() + bytes(map(round, colour)), np.uint8

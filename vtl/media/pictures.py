@@ -21,12 +21,22 @@ _USABLE_LEVELS = 1 << 14  # of 16 bits; a picture that spans fewer would come ou
 _OUTLIER_PERCENT = 0.1  # dead and hot pixels must not set the contrast
 
 
+def _halved_below(picture: Pixels, limit: int) -> Pixels:
+    while max(picture.shape[:2]) >= limit:
+        height, width = (side // 2 if side >= limit else side for side in picture.shape[:2])
+        picture = cast(Pixels, cv2.resize(picture, (width, height)))
+    return picture
+
+
 def squash(picture: Pixels, size: int) -> Pixels:
     """Bilinear as in Caffe's convert_imageset, after halving whatever is large enough to alias."""
-    while max(picture.shape[:2]) >= 2 * size:
-        height, width = (side // 2 if side >= 2 * size else side for side in picture.shape[:2])
-        picture = cast(Pixels, cv2.resize(picture, (width, height)))
-    return cast(Pixels, cv2.resize(picture, (size, size)))
+    return cast(Pixels, cv2.resize(_halved_below(picture, 2 * size), (size, size)))
+
+
+def cell_means(picture: Pixels, size: int) -> Pixels:
+    """The mean of each cell of a square grid, which is much the same at any resolution."""
+    small = _halved_below(picture, 16 * size)
+    return cast(Pixels, cv2.resize(small, (size, size), interpolation=cv2.INTER_AREA))
 
 
 def check_picture_size(width: int, height: int, limit: int) -> None:

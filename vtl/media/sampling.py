@@ -50,7 +50,7 @@ def _watched(video: Video, frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]
     for shown in frames:
         if video.footage:
             video.footage.watch(
-                float(shown.start), float(shown.end), partial(video.picture, shown.frame)
+                float(shown.start), float(shown.end), partial(video.display.picture, shown.frame)
             )
         yield shown
     if video.footage:
@@ -125,7 +125,7 @@ def footage_of(path: str, whole: bool) -> Footage | None:
             deque(uniform(video, footage.RATE), maxlen=0)
         else:
             frame, video.footage.seconds = video.first_frame()
-            video.footage.watch(0, 0.001, partial(video.picture, frame))
+            video.footage.watch(0, 0.001, partial(video.display.picture, frame))
         return video.footage
     return None
 

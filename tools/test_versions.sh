@@ -18,7 +18,7 @@ micromamba create --quiet --yes --prefix "$scratch/env" --channel conda-forge "p
 "$scratch/env/bin/python" -m pip install --quiet --root-user-action ignore uv
 install=("$scratch/env/bin/uv" pip install --quiet --python "$scratch/env/bin/python")
 "${install[@]}" --resolution "$resolution" --only-binary :all: --requirements pyproject.toml
-"${install[@]}" . distributed hypothesis onnxruntime playwright psutil pytest pytest-xdist
+"${install[@]}" . distributed hypothesis onnxruntime openpyxl playwright psutil pytest pytest-xdist
 # The tests import the checkout. Its commands find Caffe through CAFFE_ROOT.
 export PATH=$scratch/env/bin:$PATH CAFFE_ROOT=${CAFFE_ROOT:-$PWD/.caffe}
 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest -q --numprocesses=auto --maxprocesses=4 \

@@ -80,7 +80,7 @@ class Recogniser:
     def predict(self, video: PathLike, *, pool: str = "mean", timeline: bool = False) -> Prediction:
         """Score one video file or folder of frames, or raise if it cannot be read."""
         if Path(video).is_dir() and not is_frame_folder(str(video), "videos"):
-            raise VtlError(f"{video}: a folder; predict_all scores the videos in it")
+            raise VtlError(f"{video} is a folder. Use predict_all to score the videos in it")
         (prediction,) = self.predict_all(video, pool=pool, timeline=timeline)
         if prediction.error:
             raise VtlError(f"{video}: {prediction.error}")

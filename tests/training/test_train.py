@@ -131,7 +131,7 @@ def test_an_edit_to_train_val_alone_is_what_runs_and_scores(vtl, trained, engine
     arguments = ("train", FROZEN, "--engine", engine.name)
     vtl(
         *arguments,
-        fails="layer 'fc7': is (20, 24) + (20,) here and (16, 24) + (16,) in models/stills_2conv_32/weights.caffemodel; `--reinit fc7`",
+        fails="layer 'fc7': its weights have the shapes (20, 24) + (20,), but those in models/stills_2conv_32/weights.caffemodel have (16, 24) + (16,). Change the layer back, or give `--reinit fc7`",
     )
     vtl(*arguments, "--reinit", "fc7")
     assert weights(FROZEN)["fc7"][0].shape == (20, 24)

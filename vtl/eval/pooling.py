@@ -15,7 +15,7 @@ class Pooler:
     def __init__(self, method: str = "mean") -> None:
         top = re.fullmatch(r"top-?([1-9]\d{0,5})", "top1" if method == "max" else method)
         if not top and method != "mean":
-            raise VtlError(f"'{method}' is no way to pool; use mean, max or topK, such as top5")
+            raise VtlError(f"'{method}' is not a pooling. Use mean, max or topK, such as top5")
         self._keep = int(top[1]) if top else None
         self._held: NDArray[np.float64] | None = None
         self.frames = 0

@@ -206,7 +206,10 @@ def _base_model(backbone: str, name: str, options: FitOptions) -> tuple[BaseNet,
         raise VtlError(f"'{backbone}' brings its own weights, and must not be the model to be made")
     if channels != 3 or height != width or options.size not in (FitOptions.size, height):
         problem = f"takes {channels} channels of {width}x{height}"
-        raise VtlError(f"{model.folder.path} {problem}; fit needs colour squares, of that --size")
+        raise VtlError(
+            f"{model.folder.path} {problem}. A backbone must take square colour pictures, and "
+            "--size cannot change their size"
+        )
     base = base_net(model.net, model.output, model.transform, shapes_of(model.weights.arrays()))
     return base, replace(options, size=height, weights=model.folder.weights)
 
@@ -221,7 +224,8 @@ def fit(name: str, source: Path, options: FitOptions) -> dict[str, Any]:
         base, options = _base_model(options.backbone, name, options)
     if options.weights and not (options.backbone and options.weights.is_file()):
         raise VtlError(
-            f"{options.weights}: --weights takes a file, and --backbone to say whose it is"
+            f"{options.weights}: --weights must name a file, and --backbone must say which "
+            "published model that file holds"
         )
     if base is None:
         crop_size(options.backbone or decisions.BACKBONES_TRIED[0], options.size)

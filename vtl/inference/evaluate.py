@@ -74,7 +74,10 @@ def _pool_videos(
             poolers[Key.parse(key).id].add(row[None])
     videos = [video for video in manifest.videos if video.split == "test"]
     if {x.id: x.records for x in videos} != {id: x.frames for id, x in poolers.items()}:
-        raise VtlError(f"the test database of '{manifest.name}' does not match its manifest")
+        raise VtlError(
+            f"the test database of '{manifest.name}' does not match its manifest. "
+            "Prepare the dataset again"
+        )
     return [VideoScores(x.id, x.labels, x.records, poolers[x.id].scores().tolist()) for x in videos]
 
 
@@ -149,7 +152,10 @@ def _class_numbers(model: Model, names: list[str]) -> list[int]:
     known |= {name.casefold(): number for number, name in enumerate(model.classes)}
     known |= {name: number for number, name in enumerate(model.classes)}
     if unknown := [name for name in names if not {name, name.casefold()} & known.keys()]:
-        raise VtlError(f"'{unknown[0]}' is none of the classes in {model.folder.classes}")
+        raise VtlError(
+            f"'{unknown[0]}' is none of the classes in {model.folder.classes}. "
+            "Rename it in your data, or correct that file"
+        )
     return [known[name] if name in known else known[name.casefold()] for name in names]
 
 

@@ -71,7 +71,10 @@ class Model:
             raise VtlError(f"{folder.deploy}: needs exactly one input, of four axes")
         _, channels, height, width = inputs[0]
         if channels != stored[0] or height > stored[1] or width > stored[2]:
-            raise VtlError(f"{folder.deploy}: its input does not fit pictures of {stored}")
+            raise VtlError(
+                f"{folder.deploy}: its input is {(channels, height, width)}, which cannot be cut "
+                f"from the model's pictures of {stored}. Restore the input's shape"
+            )
         self.transform = Transform(stored, (height, width), False, run.pixel_scale, folder.mean)
         self.mean = self.transform.mean  # read now, and kept
 
@@ -105,7 +108,10 @@ class Model:
         if pictures.shape[2:] == (self.size, self.size) != self.mean.shape[1:]:
             pictures = _squashed(pictures, *self.mean.shape[1:])
         if pictures.shape[1:] != self.mean.shape:
-            raise VtlError(f"{self.folder.path} takes {self.mean.shape}, not {pictures.shape[1:]}")
+            raise VtlError(
+                f"{self.folder.path} takes pictures of {self.mean.shape}, and these are "
+                f"{pictures.shape[1:]}. Prepare the data with --size {self.size}"
+            )
         return self.transform.apply(pictures)
 
     @contextmanager
@@ -123,7 +129,9 @@ class Model:
         weights = weights or self.weights
         engine.check(self.net)
         if blob and not any(blob in layer.top for layer in self.net.message.layer):
-            raise VtlError(f"{self.folder.deploy}: has no blob '{blob}'")
+            raise VtlError(
+                f"{self.folder.deploy}: has no blob '{blob}'. Name the top of one of its layers"
+            )
         units = len(self.classes) + 1 if self.run.background else len(self.classes)
         with engine.scorer(self.net, weights, blob or self.output) as forward:
 
@@ -136,7 +144,10 @@ class Model:
                         f"scores, and {self.folder.classes} calls for {units}"
                     )
                 if not np.isfinite(values).all():
-                    raise VtlError(f"{weights.path}: gives scores that are not numbers")
+                    raise VtlError(
+                        f"{weights.path}: gives scores that are not numbers. It is damaged, or "
+                        "its training diverged; train the model again"
+                    )
                 return values if blob else values[:, : len(self.classes)]
 
             yield score

@@ -13,7 +13,7 @@ def write_workspace_report(output: Path, names: Sequence[str], frames: bool) -> 
     """Write the page for the named runs, or for all of them."""
     results = collect()
     if unknown := [name for name in names if name not in results]:
-        raise VtlError(f"models/{unknown[0]} has no evaluated run")
+        raise VtlError(f"models/{unknown[0]} has no evaluated run. Train or fit it first")
     results = {name: results[name] for name in names} or results
     tables = diff.tables(results)
     if names:

@@ -53,7 +53,7 @@ def check_data_layer(spec: RunSpec, layer: Layer) -> None:
     mean_file = Path(transform.mean_file) if transform.mean_file else None
     for path in filter(None, (source, mean_file)):
         if not (path.exists() or _is_to_be_mixed(spec, path)):
-            raise layer.error(f"{path} is not there")
+            raise layer.error(f"{path} is not there. Paths count from the current folder")
     if transform.force_color and transform.force_gray:
         raise layer.error("give force_color or force_gray, not both")
     if not reads_lmdb(message):
@@ -88,7 +88,10 @@ def check_units(
     """Refuse a classifier that does not fit the classes. The background may go without a unit."""
     tested = find_manifest(spec.test_data) if spec.test_data else None
     if tested and tested.classes != manifest.classes:
-        raise classifier.error(f"'{manifest.name}' and '{tested.name}' have different classes")
+        raise classifier.error(
+            f"it would train on '{manifest.name}' and be tested on '{tested.name}', whose "
+            "classes differ. Give both phases the same dataset"
+        )
     read = [video for video in manifest.videos if video.split == "train"]
     if tested and spec.test_layer and spec.solver.message.test_iter:
         read += [video for video in tested.videos if video.split == "test"]
@@ -128,4 +131,7 @@ def check_labels(spec: RunSpec, head: Head, classifier: Layer, units: int) -> No
         labels = _labels_in(layer, head.labels) - ignored
         if outside := sorted(label for label in labels if not 0 <= label < units):
             source = source_of(layer.message)
-            raise classifier.error(f"has {units} outputs, and {source} has label {outside[-1]}")
+            raise classifier.error(
+                f"has {units} outputs, and {source} has label {outside[-1]}. Labels count from 0, "
+                "and num_output must be above the largest"
+            )

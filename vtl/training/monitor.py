@@ -21,7 +21,9 @@ _SNAPSHOT_ITERATION = re.compile(r"_iter_(\d+)\.solverstate")
 
 def diverged(spec: RunSpec, symptom: str) -> VtlError:
     """The error for a run whose numbers have blown up."""
-    return spec.solver.error("base_lr", f"may be too high: training diverged ({symptom})")
+    return spec.solver.error(
+        "base_lr", f"may be too high: training diverged ({symptom}). Try a tenth of that rate"
+    )
 
 
 @contextmanager

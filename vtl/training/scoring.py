@@ -97,7 +97,9 @@ def plan_scoring(spec: RunSpec, engine: Engine, shapes: Shapes) -> Scoring:
     scores = shapes.blobs[head.blob]
     _check_classifier(spec, head, scores)
     if len(scores) < 2 or math.prod(scores[2:]) != 1:
-        raise UnclearHead(str(head.loss.error("it judges a map, not one score for each class")))
+        raise UnclearHead(
+            str(head.loss.error("it compares a whole map with its labels, not a class"))
+        )
     entry = entry_of(test, head)
     record = shapes.blobs[entry_of(spec.train_layers, head)][1:]
     train, transform = (transform_of(spec, layer, record) for layer in (spec.data_layer, tested))

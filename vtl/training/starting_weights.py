@@ -60,15 +60,22 @@ def layers_to_copy(
         is_new = name in spec.options.reinit or (name in summary.classifiers and name not in source)
         if is_new or not source:
             if _is_frozen_at_random(layer.message) and not layer.message.blobs:
-                raise layer.error("is frozen (lr_mult: 0) and would stay random; give it --weights")
+                raise layer.error(
+                    "is frozen (lr_mult: 0), so it would keep its random weights. "
+                    "Give starting weights with --weights, or let the layer learn"
+                )
         elif name not in source and _needs_no_start(layer.message):
             continue
         elif name not in source:
-            raise layer.error(f"is not in {start}; `--reinit {name}` starts it afresh")
+            raise layer.error(
+                f"is not in {start}, so it has no starting weights. Check its name, or give "
+                f"`--reinit {name}` to start it from random weights"
+            )
         elif not fits(source[name], wanted[name]):
             here, there = (" + ".join(map(str, x)) for x in (wanted[name], source[name]))
             raise layer.error(
-                f"is {here} here and {there} in {start}; `--reinit {name}` starts it afresh"
+                f"its weights have the shapes {here}, but those in {start} have {there}. "
+                f"Change the layer back, or give `--reinit {name}` to start it from random weights"
             )
         else:
             copied.append(name)

@@ -70,5 +70,5 @@ def crop_size(net: str, size: int) -> int:
         return size * 7 // 8
     if (net, size) not in PLAIN_NETS:
         sizes = ", ".join(str(s) for n, s in PLAIN_NETS if n == net)
-        raise VtlError(f"{net} has no form for size {size}; it comes in {sizes}")
+        raise VtlError(f"{net} is not defined at size {size}. Its sizes are {sizes}")
     return CROPS[size]

@@ -121,7 +121,7 @@ def test_policy_fc_freezes_weights_and_biases_of_convolutions_only(vtl):
     [
         ("ccv_2conv_random_fc", "would freeze random"),
         ("ccv_6conv", "no net '6conv'"),
-        ("ccv_5conv_random_all_64", "no form for size 64"),
+        ("ccv_5conv_random_all_64", "not defined at size 64"),
         ("plus_2conv", "cannot name a dataset"),
         ("ccv_5conv_pretrained_fc", "published weights"),
         ("../x", "is not an experiment"),

@@ -4,6 +4,7 @@ import gc
 import math
 import os
 import signal
+import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
@@ -26,6 +27,16 @@ Result = TypeVar("Result")
 
 _next_heartbeat = math.inf  # never, outside a worker
 _parent = 0
+# One fork at a time: filelock, which PyTorch and the hub's client use, refuses two at once.
+_forking = threading.Lock()
+
+
+def _free_the_lock() -> None:
+    global _forking
+    _forking = threading.Lock()  # the thread that held it does not exist in a child
+
+
+os.register_at_fork(after_in_child=_free_the_lock)
 
 
 @dataclass(frozen=True)
@@ -140,7 +151,10 @@ class Pool(Generic[Task, Result]):
 
     def _hand_out(self) -> None:
         while self.tasks and len(self._busy) < self._limit:
-            pipe = next((x for x in self._processes if x not in self._busy), None) or self._start()
+            pipe = next((x for x in self._processes if x not in self._busy), None)
+            if pipe is None:
+                with _forking:
+                    pipe = self._start()
             self._busy[pipe] = self.tasks.popleft()
             with suppress(OSError):  # if the worker has died, reading from it will tell
                 pipe.send(self._busy[pipe])

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import click
 
-GROUPS = ("startup", "preparing", "training", "scoring", "fitting")
+GROUPS = ("startup", "preparing", "training", "scoring", "fitting", "pycaffe")
 
 
 @click.command(help=__doc__)

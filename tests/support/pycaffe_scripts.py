@@ -306,7 +306,10 @@ def net_spec():
     n.hush = L.Silence(n.label, ntop=0)
     n.loss = L.Python(n.cut, L.Input(shape={"dim": [1, 2]}), module="m", layer="C", loss_weight=2)
     yield "named", str(n.to_proto()).replace(".0\n", "\n")  # as newer protobuf prints floats
-    yield "unnamed", str(caffe.to_proto(n.up, L.Slice(n.data, ntop=2, slice_point=1)[1]))
+    yield (
+        "unnamed",
+        str(caffe.to_proto(n.up, L.Slice(n.data, ntop=2, slice_point=1)[1])).replace(".0\n", "\n"),
+    )
 
 
 def images_and_classifier():

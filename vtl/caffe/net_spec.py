@@ -118,7 +118,8 @@ class NetSpec:
     def __setitem__(self, name: str, top: Any) -> None:
         self.tops[name] = top
 
-    __setattr__ = __setitem__
+    def __setattr__(self, name: str, top: Any) -> None:
+        self.tops[name] = top
 
     def __getitem__(self, name: str) -> Any:
         return self.tops[name]

@@ -106,6 +106,8 @@ class SyncedWeights(SyncedArray):
     def __init__(self, tensor: Tensor) -> None:
         super().__init__(tensor.shape)
         self.tensor = tensor
+        self.memo: dict[object, Tensor] = {}
+        """What layers have worked out from the values, until those may have changed."""
 
     def array(self) -> Floats:
         """Lend the values out: the tensor's own memory, where that is in Caffe's order."""
@@ -126,11 +128,13 @@ class SyncedWeights(SyncedArray):
         if self._lent is not None and self._host is not None:
             self._upload(self._host, device)
             self._let_go()
+            self.memo.clear()
         return self.tensor
 
     def changed(self) -> None:
         """Note that the tensor has been changed in place."""
         self.write(self.tensor)
+        self.memo.clear()
 
     def reshape(self, shape: torch.Size) -> None:
         """Change the shape, as a Python layer may do with blobs of its own."""
@@ -139,6 +143,7 @@ class SyncedWeights(SyncedArray):
             plain.write(self.read(device).data)
             plain.reshape(shape)
             tensor.data, self.shape = plain.read(device), shape
+            self.memo.clear()
             self._host = self._lent = self._touched = None
 
 

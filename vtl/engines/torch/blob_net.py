@@ -19,6 +19,7 @@ from vtl.formats.deploy import loss_weights
 from vtl.formats.prototxt import Layer, NetFile
 
 Hook = Callable[[int], object]
+_LARGE = 1 << 16
 
 
 class BlobNet:
@@ -119,7 +120,9 @@ class BlobNet:
                 is_expected = self._training or self._force_backward or setup.has_state
                 node.records = node.needs_backward and is_expected
                 in_place = node.bottoms == node.tops and overwritable.issuperset(node.tops)
-                setup.may_overwrite = in_place and not node.needs_backward
+                # A ReLU finds its gradient from its top, and on large blobs that saves much memory.
+                is_large_relu = node.layer.message.type == "ReLU" and node.tops[0].count > _LARGE
+                setup.may_overwrite = in_place and (is_large_relu or not node.needs_backward)
             overwritable.difference_update(node.tops)
             if node.layer.message.type in OVERWRITABLE:
                 overwritable.update(node.tops)
@@ -135,8 +138,12 @@ class BlobNet:
 
     def forward(self, start: int = 0, end: int | None = None) -> None:
         """Run the layers from number `start` to number `end`, both included."""
+        indices = range(start, len(self.nodes) if end is None else end + 1)
+        if not self.hooks:  # memory that is freed all at once is reused, and not left in scraps
+            for index in indices:
+                self.nodes[index].release()
         with torch.no_grad():
-            for index in range(start, len(self.nodes) if end is None else end + 1):
+            for index in indices:
                 if self.hooks:
                     self._call_hooks("before_forward", index)
                 self.nodes[index].forward()
@@ -167,6 +174,14 @@ class BlobNet:
     def output_values(self) -> dict[str, Tensor]:
         """Return the blobs that no layer reads."""
         return {name: self.blobs[name].values.read(self.parameters.device) for name in self.outputs}
+
+    def release_gradients(self) -> None:
+        """Free the blobs' gradients that a whole backward pass, about to follow, will replace."""
+        for node in self.nodes:
+            if node.needs_backward and not isinstance(node, PythonNode) and not self.hooks:
+                for blob, passes in zip(node.bottoms, node.propagate_down, strict=True):
+                    if passes and blob not in node.tops:
+                        blob.gradient.tensor = None
 
     def clear_param_diffs(self) -> None:
         """Zero the learnable blobs' gradients, to which each backward pass adds."""

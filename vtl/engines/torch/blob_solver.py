@@ -46,6 +46,7 @@ class BlobSolver(Solver):
         for callback in self.on_start:
             callback()
         for _ in range(self.settings.iter_size):
+            net.release_gradients()
             net.forward()
             if self.settings.display:
                 losses.append(net.loss())

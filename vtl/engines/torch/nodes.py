@@ -30,11 +30,28 @@ class Node:
     def reshape(self) -> None:
         """Shape the tops for the bottoms."""
 
+    def release(self) -> None:
+        """Free whatever the next forward pass will replace."""
+
     def forward(self) -> None:
         """Compute the tops."""
 
     def backward(self) -> None:
         """Set the bottoms' gradients, and add to those of the learnable blobs."""
+
+
+class _Overwritable(torch.autograd.Function):
+    """The same memory under a new name, since PyTorch lets nothing overwrite a graph's input."""
+
+    @staticmethod
+    def forward(context: object, x: Tensor) -> Tensor:
+        """Pass the values on."""
+        return x.detach()
+
+    @staticmethod
+    def backward(context: object, *gradients: Tensor) -> Tensor:
+        """Pass the gradient back."""
+        return gradients[0]
 
 
 class TensorNode(Node):
@@ -56,6 +73,7 @@ class TensorNode(Node):
         if constants and self.layer.message.type != "Input":
             for index, values in enumerate(self.step.run()):
                 self.tops[index].values.write(values if index in constants else None)
+        self._own_tops = [top for top in self.tops if self.bottoms and top not in self.bottoms]
         self._is_idle = bool(constants) and len(constants) == len(self.tops)
 
     def reshape(self) -> None:
@@ -67,6 +85,12 @@ class TensorNode(Node):
             if shapes or not top.values.shape:
                 top.values.reshape(shape)
 
+    def release(self) -> None:
+        """Free whatever the next forward pass will replace."""
+        self._inputs = self._outputs = None
+        for top in self._own_tops:
+            top.values.tensor = None
+
     def _run(self, inputs: list[Tensor], records: bool) -> Sequence[Tensor]:
         self._inputs, self._outputs = inputs if self.needs_backward else None, None
         if not records:
@@ -76,7 +100,9 @@ class TensorNode(Node):
             for x, passes in zip(inputs, self.propagate_down, strict=True)
         ]
         with torch.enable_grad():
-            self._outputs = self.step.run(*self._inputs)
+            may_overwrite = self.step.setup.may_overwrite
+            given = [_Overwritable.apply(*self._inputs)] if may_overwrite else self._inputs
+            self._outputs = self.step.run(*given)
         return [x.detach() for x in self._outputs]
 
     def forward(self) -> None:
@@ -86,6 +112,8 @@ class TensorNode(Node):
         device, setup = self.parameters.device, self.step.setup
         for blob in self.handle.blobs:
             blob.values.read(device)
+        if self.handle.blobs:
+            setup.memo = self.handle.blobs[0].values.memo
         results = self._run([blob.values.read(device) for blob in self.bottoms], self.records)
         for index, result in enumerate(results):
             if index not in setup.constant_tops:

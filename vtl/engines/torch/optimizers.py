@@ -43,6 +43,12 @@ class RateSchedule:
         return float(s.base_lr * factor)
 
 
+def _laid_out_as(weights: Tensor, gradient: Tensor) -> Tensor:
+    """The fused step walks through memory, and never looks at strides."""
+    layout = torch.contiguous_format if weights.is_contiguous() else torch.channels_last
+    return gradient.contiguous(memory_format=layout)
+
+
 class Optimizer:
     """A solver's update rule. Unlike in PyTorch, momentum includes the rate, so a drop fades in."""
 
@@ -67,6 +73,10 @@ class Optimizer:
         self.first_history = [history[0] for history in self._histories]
         self.weights: list[Tensor] = [blob.tensor for blob in self.blobs]
         self._multipliers = [(blob.spec.lr_mult, blob.spec.decay_mult) for blob in self.blobs]
+        self._may_fuse = self._method == "SGD" and self._momentum > 0 and not self._is_l1
+        self._alike: dict[tuple[float, float], list[int]] = {}
+        for index, multipliers in enumerate(self._multipliers):
+            self._alike.setdefault(multipliers, []).append(index)
 
     def move_to(self, device: torch.device) -> None:
         """Follow the weights to another device."""
@@ -90,6 +100,10 @@ class Optimizer:
         if self._clip >= 0 and gradients:
             norm = torch.stack([x.square().sum() for x in gradients]).sum().sqrt()
             factor = torch.where(norm > self._clip, self._clip / norm, 1) / self._parts
+        if self._may_fuse and self._rate.is_cpu and not torch.compiler.is_compiling():
+            return self._fused_sgd(
+                gradients if factor is None else [x.mul_(factor) for x in gradients]
+            )
         for index, (lr_mult, decay_mult) in enumerate(self._multipliers):
             weights = self.weights[index]
             if not torch.compiler.is_compiling():
@@ -109,6 +123,24 @@ class Optimizer:
                     gradient.add_(part.sign() if self._is_l1 else part, alpha=decay)
                 part.sub_(self._move(gradient, history, rate))
         return self.first_history if self._method == "SGD" else gradients
+
+    def _fused_sgd(self, gradients: list[Tensor]) -> list[Tensor]:
+        """One pass over memory. PyTorch's rule is Caffe's when the rate is given as dampening."""
+        for (lr_mult, decay_mult), members in self._alike.items():
+            weights = [self.weights[index].data for index in members]
+            torch._fused_sgd_(
+                weights,
+                [_laid_out_as(x, gradients[i]) for i, x in zip(members, weights, strict=True)],
+                [self.first_history[index] for index in members],
+                weight_decay=decay_mult * self._decay,
+                momentum=self._momentum,
+                lr=1.0,
+                dampening=1 - self._rate_value * lr_mult,
+                nesterov=False,
+                maximize=False,
+                is_first_step=False,
+            )
+        return self.first_history
 
     def _move(self, gradient: Tensor, history: list[Tensor], rate: Tensor) -> Tensor:
         """What to subtract from the weights: SGD's history, or else `gradient` overwritten."""

@@ -5,6 +5,7 @@ from functools import reduce
 import torch
 from torch import Tensor
 
+from vtl.engines.torch.layers.kernels import is_plain_cpu
 from vtl.engines.torch.layers.registry import Forward, Setup, layer
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
@@ -15,6 +16,18 @@ def along(values: Tensor, axis: int, x: Tensor) -> Tensor:
     if values.shape != x.shape[axis : axis + values.ndim]:
         raise VtlError(f"{tuple(values.shape)} does not match {tuple(x.shape)} from axis {axis}")
     return values.reshape(values.shape + (1,) * (x.ndim - axis - values.ndim)).to(x.dtype)
+
+
+def affine(x: Tensor, factor: Tensor, term: Tensor, axis: int, may_overwrite: bool) -> Tensor:
+    """Compute x * factor + term, with those two lined up from `axis` on."""
+    spread_term, spread_factor = along(term, axis, x), along(factor, axis, x)
+    if is_plain_cpu(x):
+        if not torch.is_grad_enabled():
+            return torch.addcmul(spread_term, x, spread_factor, out=x if may_overwrite else None)
+        if axis == 1 and factor.ndim == 1:  # this finds all three gradients in one pass
+            zeros, ones = torch.zeros_like(factor), torch.ones_like(factor)
+            return torch.batch_norm(x, factor, term, zeros, ones, False, 0.0, 0.0, False)
+    return torch.addcmul(spread_term, x, spread_factor)
 
 
 def _operand(
@@ -39,7 +52,7 @@ def scale(setup: Setup) -> Forward:
     if not p.bias_term:
         return lambda x, factor=own: x * along(factor, axis, x)
     bias = setup.blob(shape, p.bias_filler)
-    return lambda x, factor=own: torch.addcmul(along(bias, axis, x), x, along(factor, axis, x))
+    return lambda x, factor=own: affine(x, factor, bias, axis, setup.may_overwrite)
 
 
 @layer("Bias")

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from vtl.engines.torch.layers import kernels
 from vtl.engines.torch.layers.registry import Forward, Setup, layer
 from vtl.errors import VtlError
 
@@ -124,20 +125,23 @@ def convolution(setup: Setup) -> Forward:
     (axis, window), groups = _window(setup), setup.layer.convolution_param.group
     kernel, stride, pad, dilation = window
     weights, bias = _filters(setup, axis, kernel, reverse=False)
-    native = {1: F.conv1d, 2: F.conv2d, 3: F.conv3d}.get(len(kernel))
+    native = {1: F.conv1d, 3: F.conv3d}.get(len(kernel))
     is_strided = max(stride, default=1) > 1
     reach = max(kernel, default=1) * max(dilation, default=1)
     is_plain = groups == 1 and dilation == (1, 1)
     is_thin = is_plain and weights.shape[1] <= 4 and stride[0] == stride[1] > 1
 
     def convolve(x: Tensor) -> Tensor:
-        if native is None:
-            return _by_columns(x, weights, bias, window, groups)
         if is_strided and min(x.shape[2:]) < reach:
             x = _with_room(x, window)
+        if native:
+            return native(x, weights, bias, stride, pad, dilation, groups)
+        if len(kernel) != 2:
+            return _by_columns(x, weights, bias, window, groups)
         if is_thin and x.is_cuda and not setup.is_probing:
             return _space_to_depth(x, weights, bias, stride[0], pad)
-        return native(x, weights, bias, stride, pad, dilation, groups)
+        memo = None if setup.is_probing else setup.memo
+        return kernels.conv2d(x, weights, bias, stride, pad, dilation, groups, memo)
 
     return _on_each_bottom(convolve, axis)
 

@@ -5,6 +5,7 @@ import math
 import torch.nn.functional as F
 from torch import Tensor
 
+from vtl.engines.torch.layers import kernels
 from vtl.engines.torch.layers.registry import Forward, Setup, layer
 from vtl.errors import VtlError
 
@@ -19,7 +20,7 @@ def inner_product(setup: Setup) -> Forward:
     shape = (p.num_output, math.prod(setup.shapes[0][axis:]))
     weights = setup.blob(shape[::-1] if transposed else shape, p.weight_filler)
     bias = setup.blob([p.num_output], p.bias_filler) if p.bias_term else None
-    return lambda x: F.linear(x.flatten(axis), weights.T if transposed else weights, bias)
+    return lambda x: kernels.linear(x.flatten(axis), weights.T if transposed else weights, bias)
 
 
 @layer("Embed")

@@ -1,38 +1,16 @@
-"""Normalisation by neighbours, by the record or by the batch."""
+"""Normalisation by the batch or by the record."""
 
-from functools import reduce
+import math
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from vtl.engines.torch.distributed import all_sum
-from vtl.engines.torch.layers.arithmetic import along
+from vtl.engines.torch.layers.arithmetic import affine, along
+from vtl.engines.torch.layers.kernels import is_plain_cpu
 from vtl.engines.torch.layers.registry import Forward, Setup, layer
 from vtl.engines.torch.layers.shape import four_axes
-from vtl.errors import VtlError
-
-
-@layer("LRN")
-def lrn(setup: Setup) -> Forward:
-    """Divide each value by the energy of its neighbours, across channels or within one."""
-    p = setup.layer.lrn_param
-    size, alpha, beta, k, reach = p.local_size, p.alpha, p.beta, p.k, p.local_size // 2
-    if size % 2 == 0 or len(setup.shapes[0]) != 4:
-        raise VtlError("needs an odd local_size and a bottom of four axes")
-    if p.norm_region == p.WITHIN_CHANNEL:  # here Caffe ignores k
-        return lambda x: x * (1 + alpha * F.avg_pool2d(x * x, size, 1, reach)) ** -beta
-
-    def across(x: Tensor) -> Tensor:
-        channels = x.shape[1]
-        if reach >= channels - 1:
-            energy = (x * x).sum(1, keepdim=True)
-        else:
-            squares = F.pad(x * x, (0, 0, 0, 0, reach, reach))
-            energy = reduce(torch.add, [squares[:, i : i + channels] for i in range(size)])
-        return x * ((k + alpha / size * energy) ** -beta).to(x.dtype)
-
-    return across
 
 
 @layer("BatchNorm")
@@ -44,8 +22,12 @@ def batch_norm(setup: Setup) -> Forward:
     eps, decay = p.eps, p.moving_average_fraction
 
     def stored(x: Tensor) -> Tensor:
-        share = torch.where(weight == 0, 0, 1 / weight).detach()
-        return F.batch_norm(x, means.detach() * share, variances.detach() * share, eps=eps)
+        if not is_plain_cpu(x):
+            share = torch.where(weight == 0, 0, 1 / weight).detach()
+            return F.batch_norm(x, means.detach() * share, variances.detach() * share, eps=eps)
+        total = weight.item() or math.inf
+        factor = (variances.detach() / total).add_(eps).rsqrt_()
+        return affine(x, factor, (means.detach() / -total).mul_(factor), 1, setup.may_overwrite)
 
     def average(values: Tensor) -> Tensor:
         local = values.mean([0, *range(2, values.ndim)])
@@ -54,16 +36,21 @@ def batch_norm(setup: Setup) -> Forward:
     def of_batch(bottom: Tensor) -> Tensor:
         if setup.is_probing:
             return stored(bottom)
-        x = bottom.float()
-        mean = average(x)
-        centred = x - along(mean, 1, x)
-        variance = average(centred.square())
-        count = processes * x.numel() // len(mean)
+        x, count = bottom.float(), processes * bottom.numel() // len(means)
+        if processes == 1 and count > 1:  # with a momentum of 1, it leaves the batch's statistics
+            mean, unbiased = torch.zeros_like(means), torch.zeros_like(means)
+            y = F.batch_norm(x, mean, unbiased, training=True, momentum=1.0, eps=eps)
+        else:
+            mean = average(x)
+            centred = x - along(mean, 1, x)
+            variance = average(centred.square())
+            y = centred * along((variance + eps).rsqrt(), 1, x)
+            unbiased = variance * (count / max(count - 1, 1))
         with torch.no_grad():
             weight.mul_(decay).add_(1)
             means.mul_(decay).add_(mean)
-            variances.mul_(decay).add_(variance, alpha=count / max(count - 1, 1))
-        return (centred * along((variance + eps).rsqrt(), 1, x)).to(bottom.dtype)
+            variances.mul_(decay).add_(unbiased)
+        return y.to(bottom.dtype)
 
     uses_stored = p.use_global_stats if p.HasField("use_global_stats") else not setup.training
     setup.has_state = not uses_stored

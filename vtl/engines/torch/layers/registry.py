@@ -35,6 +35,8 @@ class Setup:
     """Whether a forward pass changes what the next one does."""
     needs_host: bool = False
     """Whether it waits for values on the host, which rules out a CUDA graph."""
+    memo: dict[object, Tensor] | None = None
+    """If given, for what is worked out from the first blob. It is emptied when that changes."""
     constant_tops: set[int] = field(default_factory=set)
     """Those that are filled once, so that a script may write its own values into them."""
 

@@ -50,8 +50,11 @@ def conv2d(
 
 def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
     """Compute `F.linear`."""
-    is_worth_it = x.ndim == 2 and _HAS_ONEDNN and is_plain_cpu(x) and 1 < len(x) <= 2 * len(weights)
-    if not is_worth_it or not weights.is_contiguous() or len(x) * weights.numel() < _FEW_PRODUCTS:
+    if x.ndim != 2 or not (_HAS_ONEDNN and is_plain_cpu(x) and weights.is_contiguous()):
+        return F.linear(x, weights, bias)
+    # One row gains no speed, but scripts expect the very values that it gets within a batch.
+    fewest_rows = 2 if torch.is_grad_enabled() else 1
+    if not fewest_rows <= len(x) <= 2 * len(weights) or len(x) * weights.numel() < _FEW_PRODUCTS:
         return F.linear(x, weights, bias)
     # As a convolution of the weights by the batch, since oneDNN copies the filters at each call.
     picture = weights.view(1, len(weights), 1, -1).permute(0, 3, 1, 2)

@@ -31,8 +31,10 @@ class BlobNet:
         parameters: Parameters,
         training: bool,
         force_backward: bool = False,
+        beside_script: bool = False,
     ) -> None:
         self.parameters, self._training, self._force_backward = parameters, training, force_backward
+        self._beside_script = beside_script
         self.nodes: list[Node] = []
         self.blobs: dict[str, Blob] = {}
         self.loss_weight: dict[str, float] = {}
@@ -55,7 +57,7 @@ class BlobNet:
     def of(cls, file: NetFile, state: pb.NetState, parameters: Parameters) -> Self:
         """Build the layers of a file that a state, with its phase, includes."""
         layers, training = file.in_phase(state.phase, state), state.phase == pb.TRAIN
-        return cls(layers, parameters, training, file.message.force_backward)
+        return cls(layers, parameters, training, file.message.force_backward, beside_script=True)
 
     def _add(self, layer: Layer) -> None:
         message, tops = layer.message, []
@@ -71,7 +73,8 @@ class BlobNet:
         node: Node
         if message.type in FEEDS:
             seed = self.parameters.seed + sum(isinstance(x, FeedNode) for x in self.nodes)
-            feed = open_feed(layer, self._training, self.parameters.device, seed)
+            device = self.parameters.device
+            feed = open_feed(layer, self._training, device, seed, None, self._beside_script)
             node = FeedNode(layer, bottoms, tops, self.parameters)
             node.build(self._open.enter_context(closing(feed)))
         elif message.type == "Split" and not layer.text:

@@ -1,6 +1,7 @@
 """From a data layer to its feed."""
 
 import multiprocessing
+from contextlib import ExitStack
 
 import torch
 
@@ -8,7 +9,8 @@ from vtl.engines.torch.data.arrays import Hdf5Feed, MemoryFeed
 from vtl.engines.torch.data.feed import Feed, Share
 from vtl.engines.torch.data.pictures import PictureFeed
 from vtl.engines.torch.data.reader import Reader
-from vtl.engines.torch.data.sources import DatabaseSource, ImageListSource
+from vtl.engines.torch.data.remote import RemoteDatabaseSource
+from vtl.engines.torch.data.sources import DatabaseSource, ImageListSource, Source
 from vtl.engines.torch.step import check_type, is_training
 from vtl.errors import VtlError
 from vtl.formats.prototxt import Layer
@@ -18,7 +20,12 @@ _MOST_WORKERS = 24
 
 
 def open_feed(
-    layer: Layer, training: bool, device: torch.device, seed: int, share: Share | None = None
+    layer: Layer,
+    training: bool,
+    device: torch.device,
+    seed: int,
+    share: Share | None = None,
+    beside_script: bool = False,
 ) -> Feed:
     """Start reading a data layer. The caller closes the feed."""
     message, share = layer.message, share or Share()
@@ -33,13 +40,22 @@ def open_feed(
             return Hdf5Feed(message, device, seed, share)
         if len(message.top) > 2:
             raise VtlError("makes two tops at most: the pictures and their labels")
-        is_database = message.type == "Data"
-        source = DatabaseSource(message) if is_database else ImageListSource(message, seed)
         # Only training on a GPU needs more than a thread, and a pool's worker may not fork.
-        is_hungry = training and device.type == "cuda"
-        may_fork = is_hungry and not multiprocessing.current_process().daemon
+        may_fork = (
+            training and device.type == "cuda" and not multiprocessing.current_process().daemon
+        )
+        source: Source
+        if message.type == "ImageData":
+            source = ImageListSource(message, seed)
+        elif beside_script:
+            source, may_fork = RemoteDatabaseSource(message), False
+        else:
+            source = DatabaseSource(message)
         workers = min(max(cores() // share.on_this_machine, 1), _MOST_WORKERS) if may_fork else 1
-        reader = Reader(source, message.transform_param, training, seed, workers, share)
+        with ExitStack() as on_failure:
+            on_failure.callback(source.close)
+            reader = Reader(source, message.transform_param, training, seed, workers, share)
+            on_failure.pop_all()
         return PictureFeed(list(message.top), reader, device)
     except VtlError as error:
         raise layer.error(str(error)) from None

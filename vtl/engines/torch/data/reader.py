@@ -118,6 +118,7 @@ class Reader:
     def close(self) -> None:
         """Stop the workers."""
         self._pool.shutdown(cancel_futures=True)
+        self._source.close()
         del _inherited[id(self)]
 
 

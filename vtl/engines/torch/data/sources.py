@@ -1,11 +1,12 @@
 """Where pictures come from: an LMDB database, or a list of image files."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, count, islice, repeat
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,7 @@ from vtl.formats.records import parse_datum, pixels, planes
 Labelled = tuple[NDArray[Any], int]
 
 
-class Source(Protocol):
+class Source(ABC):
     """Labelled pictures, as channels x height x width, in an order that starts again at its end."""
 
     path: Path
@@ -27,14 +28,19 @@ class Source(Protocol):
     example: NDArray[Any]
     is_encoded: bool
 
+    @abstractmethod
     def bookmarks(self, first: int, step: int) -> Iterator[Any]:
         """Yield what `read` needs to start at picture number `first`, and at every `step` after."""
 
+    @abstractmethod
     def read(self, bookmark: Any) -> Iterator[Labelled]:
         """Yield pictures without end. Each is valid until the next."""
 
+    def close(self) -> None:  # noqa: B027
+        """Let go of whatever is open."""
 
-class DatabaseSource:
+
+class DatabaseSource(Source):
     """The records of a Data layer."""
 
     def __init__(self, layer: pb.LayerParameter) -> None:
@@ -84,7 +90,7 @@ def read_image_list(settings: pb.ImageDataParameter) -> list[tuple[str, int]]:
     return entries
 
 
-class ImageListSource:
+class ImageListSource(Source):
     """The files of an ImageData layer."""
 
     is_encoded = True

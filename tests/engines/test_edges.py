@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from tests.support.nets import distance
+from vtl.engines.torch.layers import kernels
 from vtl.engines.torch.net import Net
 from vtl.engines.torch.parameters import Parameters
 from vtl.errors import VtlError
@@ -64,3 +66,34 @@ def test_a_shared_blob_with_two_rates_is_refused():
     text = 'layer { name: "RATE" type: "Scale" bottom: "x" top: "RATE" param { name: "w" lr_mult: RATE } }'
     with pytest.raises(VtlError, match=r"layer '2'.*two values of lr_mult"):
         run(text.replace("RATE", "1") + text.replace("RATE", "2"), x=[[1.0]])
+
+
+STOCHASTIC = 'layer { type: "Pooling" bottom: "x" top: "y" pooling_param { pool: STOCHASTIC kernel_size: 2 stride: 2 } }'
+
+
+def test_stochastic_pooling_picks_in_proportion():  # Caffe has it on a GPU only
+    outputs, gradients, _ = run(STOCHASTIC, x=[[[[1.0, 3.0], [0.0, 4.0]]]] * 4000)
+    shares = torch.tensor(gradients["x"]).mean(0).flatten().tolist()
+    assert shares == pytest.approx([1 / 8, 3 / 8, 0, 4 / 8], abs=0.03)
+    assert outputs["y"].mean() == pytest.approx(26 / 8, abs=0.06)
+
+
+def test_stochastic_pooling_is_tested_by_its_expected_pick():
+    values = [[[[1.0, 3.0, 0.0], [0.0, 4.0, 0.0]]]]
+    assert run(STOCHASTIC, training=False, x=values)[0]["y"].tolist() == [[[[26 / 8, 0]]]]
+
+
+def test_the_faster_kernels_for_large_blobs_are_the_same_arithmetic():
+    x, weights = (
+        torch.randn(*shape, generator=torch.Generator().manual_seed(0), requires_grad=True)
+        for shape in ((9, 700), (400, 700))
+    )
+    results = [
+        function(x, weights, weights[:, 0])
+        for function in (kernels.linear, torch.nn.functional.linear)
+    ]
+    ours, theirs = ([y, *torch.autograd.grad(y.square().sum(), (x, weights))] for y in results)
+    assert all(
+        distance(a.detach().numpy(), b.detach().numpy()) < 1e-5
+        for a, b in zip(ours, theirs, strict=True)
+    )

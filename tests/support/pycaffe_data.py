@@ -27,7 +27,7 @@ def write_all():
             f"image {index}.png", rng.integers(0, 256, (9 + index, 14 - 2 * index, 3), np.uint8)
         )
     Path("images.txt").write_text("".join(f"image {index}.png {index % 3}\n" for index in range(4)))
-    for name, labels in (("a.h5", range(5)), ("b.h5", range(5, 7))):
+    for name, labels in (("a.h5", [0, 1, 2, 2, 0]), ("b.h5", [1, 0])):
         with h5py.File(name, "w") as file:
             file["data"], file["label"] = rng.normal(0, 1, (len(labels), 2, 3)), labels
     Path("files.txt").write_text("a.h5\nb.h5\n")

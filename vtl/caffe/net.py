@@ -29,11 +29,15 @@ FileName = str | bytes | os.PathLike[str]
 Arrays = dict[str, NDArray[Any]]
 
 
+class MissingFile(VtlError, RuntimeError):
+    """A file is not there. Scripts catch it as the RuntimeError that pycaffe raises."""
+
+
 def existing_file(name: FileName) -> Path:
     """Return a file's path, or raise the error that pycaffe raises for a missing one."""
     path = Path(os.fsdecode(name))
     if not path.is_file():
-        raise RuntimeError(f"Could not open file {path}")
+        raise MissingFile(f"Could not open file {path}")
     return path
 
 

@@ -120,17 +120,20 @@ def test_several_gpus_train_as_one_batch_that_many_times_the_size(vtl):
     nets.assert_same_weights(two, nets.read_weights(Path("solver_iter_14.caffemodel")), within=1e-2)
 
 
-def test_a_hang_up_snapshots_and_ctrl_c_stops(vtl, monkeypatch):
+@pytest.mark.parametrize(
+    ("stop", "fails"), [(signal.SIGINT, None), (signal.SIGTERM, "stopped at iteration 5")]
+)
+def test_a_hang_up_snapshots_and_other_signals_stop(vtl, monkeypatch, stop, fails):
     def write_log(line):
         for words, number in (
             ("Iteration 0, lr", signal.SIGHUP),
-            ("Iteration 4, lr", signal.SIGINT),
+            ("Iteration 4, lr", stop),
         ):
             if words in line:
                 os.kill(os.getpid(), number)
 
     monkeypatch.setattr("vtl.caffe.solver.write_log", write_log)
-    vtl("caffe", "train", "-solver", "solver.prototxt")
+    vtl("caffe", "train", "-solver", "solver.prototxt", fails=fails)
     assert sorted(view_state(x).iteration for x in Path().glob("*.solverstate")) == [1, 5]
 
 

@@ -109,3 +109,17 @@ def test_a_seed_repeats_the_fillers_and_dropout_and_nothing_else_does():
         draws += [net.forward()["y"].tolist() for _ in range(2)]
     assert draws[:2] == draws[2:4]
     assert len(set(map(tuple, draws))) == 4
+
+
+def test_a_drawing_has_the_layers_of_one_phase_and_keeps_names_as_text():
+    n, layers = oracle.caffe.NetSpec(), oracle.caffe.layers
+    n.x = layers.Input(shape={"dim": [1]})
+    n['a"b'] = layers.Pooling(n.x, kernel_size=3)
+    n.late = layers.ReLU(n.x, include={"phase": oracle.caffe.TEST})
+    oracle.caffe.draw.draw_net_to_file(n.to_proto(), "net.raw", phase=oracle.caffe.TRAIN)
+    assert Path("net.raw").read_text().splitlines()[5:] == [
+        r'layer1 [shape=box, label="a\"b\n(Pooling)\nkernel_size: 3"]',
+        '"x " -> layer1',
+        r'layer1 -> "a\"b "',
+        "}",
+    ]

@@ -16,8 +16,17 @@ from vtl.engines.torch.data.pictures import PictureFeed
 from vtl.engines.torch.data.reader import Reader
 from vtl.engines.torch.data.sources import DatabaseSource
 from vtl.engines.torch.layers.convolution import _space_to_depth
+from vtl.engines.torch.optimizers import Optimizer
+from vtl.engines.torch.parameters import Learnable
+from vtl.formats import caffe_pb2 as pb
 from vtl.formats.prototxt import parse_net
 
+COMMON_LAYERS = """
+layer { name: "lrn" type: "LRN" bottom: "pool" top: "lrn" }
+layer { name: "norm" type: "BatchNorm" bottom: "lrn" top: "lrn" }
+layer { name: "scale" type: "Scale" bottom: "lrn" top: "lrn" scale_param { bias_term: true } }
+layer { name: "sum" type: "Eltwise" bottom: "pool" bottom: "lrn" top: "pool" }
+"""
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
@@ -70,12 +79,25 @@ def test_a_compiled_step_equals_the_plain_one(cpu_torch, was_compiled, monkeypat
     monkeypatch.setattr(PictureFeed, "_by_record", PictureFeed._by_gather)  # as on a GPU
     nets.write_database()
     nets.write_start()
-    plain = nets.trained(cpu_torch, nets.small_net(), steps=3)
+    net = nets.small_net(extra=COMMON_LAYERS)
+    plain = nets.trained(cpu_torch, net, steps=3)
     assert not was_compiled()
-    nets.assert_same_weights(
-        nets.trained(cpu_torch, nets.small_net(), steps=3, compile=True), plain
-    )
+    nets.assert_same_weights(nets.trained(cpu_torch, net, steps=3, compile=True), plain)
     assert was_compiled()
+
+
+@pytest.mark.parametrize("rule", ["SGD", "Adam"])
+def test_the_update_compiles_as_one_graph(rule):
+    moved = []
+    for wrap in (lambda x: x, partial(torch.compile, backend="aot_eager", fullgraph=True)):
+        blob = Learnable(torch.ones(3), None, fixed=False)
+        solver = pb.SolverParameter(type=rule, momentum=0.9, weight_decay=0.1, clip_gradients=1)
+        optimizer = Optimizer(solver, [blob], torch.device("cpu"))
+        optimizer.set_rate(0.5, 0)
+        wrap(optimizer.apply)([torch.arange(3.0)])
+        moved.append((1 - blob.tensor).tolist())
+    assert min(moved[0]) > 0
+    assert moved[1] == pytest.approx(moved[0], rel=1e-5)
 
 
 def test_a_run_goes_on_when_compiling_fails(cpu_torch, was_compiled, monkeypatch):

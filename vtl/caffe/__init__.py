@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from vtl.caffe import classifier, coord_map, io, net_spec, proto
+from vtl.caffe import classifier, coord_map, draw, io, net_spec, proto
 from vtl.caffe.classifier import Classifier
 from vtl.caffe.mode import (
     Timer,
@@ -38,7 +38,7 @@ __version__ = "1.0.0"
 __all__ = [
     "TEST", "TRAIN", "AdaDeltaSolver", "AdaGradSolver", "AdamSolver", "Blob", "Classifier", "Layer",
     "NesterovSolver", "Net", "NetSpec", "RMSPropSolver", "SGDSolver", "Solver", "Timer",
-    "classifier", "coord_map", "get_solver", "has_nccl", "init_log", "install", "io",
+    "classifier", "coord_map", "draw", "get_solver", "has_nccl", "init_log", "install", "io",
     "layer_type_list", "layers", "log", "net_spec", "params", "proto", "set_device", "set_mode_cpu",
     "set_mode_gpu", "set_random_seed", "solver_count", "solver_rank", "to_proto",
 ]  # fmt: skip

@@ -14,7 +14,7 @@ from vtl.caffe.mode import MODE, Timer, log
 from vtl.caffe.net import Net
 from vtl.caffe.solver import training_of
 from vtl.engines.torch.devices import gpu_count
-from vtl.errors import VtlError
+from vtl.errors import Interrupted, VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.log import output_text
 from vtl.formats.prototxt import read_solver
@@ -56,12 +56,18 @@ def _use_device(gpu: str) -> int:
 
 
 @contextmanager
-def _signalling(events: Mapping[signal.Signals, threading.Event]) -> Iterator[None]:
+def _signalling(events: Mapping[signal.Signals, threading.Event]) -> Iterator[set[int]]:
+    """Set an event for each signal, and yield the set of those that have come."""
+    seen = set[int]()
+
+    def note(number: int, _: object) -> None:
+        seen.add(number)
+        events[signal.Signals(number)].set()
+
     with ExitStack() as undo:
-        for number, event in events.items():
-            before = signal.signal(number, lambda *_, event=event: event.set())
-            undo.callback(signal.signal, number, before)
-        yield
+        for number in events:
+            undo.callback(signal.signal, number, signal.signal(number, note))
+        yield seen
 
 
 def train(flags: Flags) -> None:
@@ -92,8 +98,10 @@ def train(flags: Flags) -> None:
             signal.SIGTERM: training.stop,
         }
         log("Starting Optimization")
-        with _signalling(events):
+        with _signalling(events) as seen:
             solver.solve()
+    if signal.SIGTERM in seen:
+        raise Interrupted(f"stopped at iteration {solver.iteration}; go on with -snapshot")
     log("Optimization Done.")
 
 

@@ -8,7 +8,7 @@ from vtl.engines.interface import Engine, Shapes
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.deploy import leading_to, loss_weights, net_of, probe_batch, without_rules
-from vtl.formats.prototxt import SolverFile
+from vtl.formats.solver import check_solver
 from vtl.formats.sources import batch_of, count_records, reads_lmdb, source_of
 from vtl.formats.transform import Transform
 from vtl.training.data_checks import check_data_layer, record_shape
@@ -16,8 +16,6 @@ from vtl.training.scoring import Scoring, plan_scoring, transform_of
 from vtl.training.spec import RunSpec
 from vtl.zoo.generate import is_edited
 from vtl.zoo.head import UnclearHead, last_with_weights
-
-_POLICIES = ("fixed", "step", "exp", "inv", "multistep", "poly", "sigmoid")
 
 
 class NetSummary(NamedTuple):
@@ -28,19 +26,6 @@ class NetSummary(NamedTuple):
     records: int | None  # how many there are, where that can be known
     classifiers: set[str]  # the last layer with weights before each loss
     scoring: Scoring
-
-
-def _check_solver(solver: SolverFile) -> None:
-    settings = solver.message
-    if settings.lr_policy not in _POLICIES:
-        raise solver.error("lr_policy", f"must be one of {', '.join(_POLICIES)}")
-    if settings.lr_policy == "step" and settings.stepsize < 1:
-        raise solver.error("lr_policy", "'step' needs a stepsize")
-    if settings.test_iter and settings.test_interval < 1:
-        raise solver.error("test_iter", "needs a test_interval")
-    for name in ("iter_size", "average_loss"):
-        if getattr(settings, name) < 1:
-            raise solver.error(name, "must be at least 1")
 
 
 def _check_something_learns(spec: RunSpec, shapes: Shapes) -> None:
@@ -82,7 +67,7 @@ def _training_shapes(spec: RunSpec, engine: Engine) -> tuple[Shapes, int]:
 
 def check_run(spec: RunSpec, engine: Engine) -> NetSummary:
     """Refuse a solver, net or data that cannot train, by file and line."""
-    _check_solver(spec.solver)
+    check_solver(spec.solver)
     for layer in spec.data_layers:
         if layer in spec.train_layers or source_of(layer.message):
             check_data_layer(spec, layer)

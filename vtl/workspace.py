@@ -93,9 +93,14 @@ class ModelFolder(PrototxtFolder):
     seeds = _Child("seeds")
 
     @property
+    def real_path(self) -> Path:
+        """The folder itself, where `path` is a link to another place or disk."""
+        return self.path.resolve() if self.path.is_symlink() else self.path
+
+    @property
     def unfinished(self) -> "ModelFolder":
         """The hidden folder in which this model's successor is trained."""
-        return ModelFolder(self.path.with_name(f".{self.path.name}.unfinished"))
+        return ModelFolder(self.real_path.with_name(f".{self.real_path.name}.unfinished"))
 
     def weights_after(self, epoch: int) -> Path:
         """Where the weights of an earlier epoch are kept."""

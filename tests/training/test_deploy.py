@@ -137,11 +137,18 @@ def test_a_grey_net_on_jpeg_records_scores_grey_pictures(vtl, caffe):
     )
 
 
-def test_a_test_phase_that_forgets_the_scale_is_refused(vtl):
-    solver = own_nets.write(
-        data("TRAIN"), data("TEST", "mean_value: 100"), dense("fc"), LOSS, fed=False
-    )
-    vtl("train", solver, *TORCH, fails="its scale or mean is not that of the TRAIN phase")
+@pytest.mark.parametrize(
+    ("transform", "cause"),
+    [
+        ("mean_value: 100", "its scale or mean is not that of the TRAIN phase"),
+        ("scale: 0.004 mean_value: 10", "its scale or mean is not that of the TRAIN phase"),
+        ("scale: 0.004 mean_value: 100 crop_size: 28", "layer 'fc' cannot take its weights"),
+    ],
+)
+def test_a_test_phase_that_sees_other_pixels_is_refused_at_once(vtl, transform, cause):
+    layers = (data("TRAIN"), data("TEST", transform), dense("fc"), LOSS)
+    vtl("train", own_nets.write(*layers, fed=False), *TORCH, fails=cause)
+    assert not MODEL.path.exists()
 
 
 @pytest.mark.parametrize(

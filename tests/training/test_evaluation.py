@@ -104,3 +104,9 @@ def test_a_claim_needs_comparable_runs_and_a_real_gain(vtl):
     runs.slim(FROZEN, 5)
     vtl("train", FROZEN, *TORCH)
     assert verdict() == "not comparable the schedules differ"
+
+
+def test_an_image_model_says_so_when_its_split_has_moved(vtl):
+    Path("images/train/red/0.png").rename("images/test/red/0.png")
+    vtl("prepare", "images", "stills", "images", "--size", 32)
+    assert "may have been trained on test images" in vtl("eval", SOURCE).out

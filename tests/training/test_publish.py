@@ -4,6 +4,7 @@ import os
 import pickle
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -105,3 +106,19 @@ def test_two_fits_of_one_name_take_turns():
     assert [process.returncode for process in fits] == [0, 0], said
     assert "on 6 test videos" in said[0][0] and "on 4 test videos" in said[1][0]
     assert package.load("mine").predict(RED).label == "red"
+
+
+def test_a_model_that_is_linked_from_elsewhere_is_replaced_there(vtl, solver):
+    Path("disk").mkdir()
+    MODEL.path.rename("disk/kept")
+    MODEL.path.symlink_to("../disk/kept")
+    vtl("train", solver, *TORCH, "--restart")
+    assert MODEL.path.is_symlink() and len(list(Path("disk/kept/previous").glob("*/run.json"))) == 1
+
+
+def test_a_file_system_that_cannot_swap_folders_gets_three_renames(vtl, solver, monkeypatch):
+    monkeypatch.setattr("vtl.files.sys", SimpleNamespace(platform="other"))
+    vtl("train", solver, *TORCH, "--restart")
+    vtl("train", solver, *TORCH, "--restart")
+    assert len(list(MODEL.previous.glob("*/weights.caffemodel"))) == 2
+    assert {path.name for path in workspace.MODELS.iterdir() if path.is_dir()} == {"own"}

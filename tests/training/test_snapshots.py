@@ -113,3 +113,15 @@ def test_several_weights_are_applied_in_turn(vtl, given):
     vtl("train", solver, *TORCH, "--weights", *given)
     weights = read_weights(MODEL.weights)
     assert (weights["one"][1][0], weights["two"][1][0]) == pytest.approx((0.001, 0.5))
+
+
+def test_missing_weights_are_not_passed_over_by_a_finished_run(vtl):
+    vtl("train", own_nets.write(), *TORCH)
+    vtl(
+        "train",
+        "own_solver.prototxt",
+        *TORCH,
+        "--weights",
+        "absent.caffemodel",
+        fails="absent.caffemodel",
+    )

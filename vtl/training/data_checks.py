@@ -18,6 +18,8 @@ from vtl.training.spec import RunSpec
 from vtl.workspace import DatasetFolder
 from vtl.zoo.head import Head
 
+_MEAN_ROUNDING = 2  # published nets round a mean differently here and there
+
 
 def _is_to_be_mixed(spec: RunSpec, path: Path) -> bool:
     return bool(spec.mixed_from) and path.parent == spec.data.path
@@ -75,7 +77,9 @@ def check_same_preprocessing(train: Transform, test: Transform, layer: Layer) ->
     def is_centred(transform: Transform) -> bool:
         return bool(transform.mean_file or any(transform.mean_values))
 
-    if train.scale != test.scale or is_centred(train) != is_centred(test):
+    values = (np.array(x.mean_values or [np.nan]) for x in (train, test))
+    is_shifted = (np.abs(np.subtract(*values)) > _MEAN_ROUNDING).any()
+    if train.scale != test.scale or is_centred(train) != is_centred(test) or is_shifted:
         raise layer.error(
             "its scale or mean is not that of the TRAIN phase, so the net would be scored on "
             "other pixels than it learns from. Give both layers the same"

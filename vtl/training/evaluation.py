@@ -40,17 +40,16 @@ def _caveats(model: Model, manifest: Manifest | None) -> list[str]:
     if manifest is None:
         if Path(run.train_data) in map(source_of, read_net(folder.test_net).message.layer):
             found.append("scored on the very data that it was trained on")
-    elif manifest.kind == "videos":
-        if (keyframes := manifest.settings["keyframes"]) != run.keyframes:
-            found.append(f"scored on '{keyframes}' keyframes, while predict uses '{run.keyframes}'")
-        trained_on = current_fingerprint(Path(run.train_data).parent, "train")
-        has_changed = trained_on not in (None, run.inputs.get("data"))
-        if has_changed and manifest.preprocessing != run.preprocessing:
-            found.append("scored on pictures that a newer vtl-caffe made; predict uses the old way")
-        if has_changed and not folder.training_videos.exists():
-            found.append(
-                "it may have been trained on test videos: it kept no list, and the split changed"
-            )
+        return found
+    trained_on = current_fingerprint(Path(run.train_data).parent, "train")
+    has_changed = trained_on not in (None, run.inputs.get("data"))
+    if manifest.kind == "videos" and (keyframes := manifest.settings["keyframes"]) != run.keyframes:
+        found.append(f"scored on '{keyframes}' keyframes, while predict uses '{run.keyframes}'")
+    if has_changed and manifest.preprocessing != run.preprocessing:
+        found.append("scored on pictures that a newer vtl-caffe made; predict uses the old way")
+    if has_changed and (manifest.kind == "images" or not folder.training_videos.exists()):
+        cause = "it kept no list, and the split changed"
+        found.append(f"it may have been trained on test {manifest.kind}: {cause}")
     return found
 
 

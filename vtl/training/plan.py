@@ -48,6 +48,10 @@ def _differences(
 ) -> dict[str, str]:
     """Each input that is not as it was, with whether the change is to `learning` or `later`."""
     found = {key: "learning" for key in now if now[key] != run.inputs.get(key)}
+    start = ",".join(map(str, spec.starting_weights))
+    is_missing = not all(path.is_file() for path in spec.starting_weights)
+    if is_missing and not spec.pretraining and start != run.start_path:
+        found["starting weights"] = "learning"  # so that the missing file is reported
     if "test nets" in found:
         found["test nets"] = "later"
     with suppress(VtlError, FileNotFoundError):  # without the files that ran, assume the worst

@@ -77,10 +77,10 @@ def publish(model: ModelFolder) -> None:
             # Until these are handed on, a link leads to where the exchange will leave them.
             (new.path / name).symlink_to(Path("..", new.path.name, name))
     if model.path.exists():
-        exchange(new.path, model.path)
+        exchange(new.path, model.real_path)
         _retire(model)
     else:
-        new.path.rename(model.path)
+        new.path.rename(model.real_path)
 
 
 def finish_publishing(model: ModelFolder) -> None:

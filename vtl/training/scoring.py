@@ -119,12 +119,20 @@ def plan_scoring(spec: RunSpec, engine: Engine, shapes: Shapes) -> Scoring:
     flat = None if len(record) == 3 else record
     deploy = deploy_text(spec.net.message.name, test, head, transform, video_units, flat)
     scoring = Scoring(transform, scores[1], deploy, None, cannot_predict)
-    if manifest:
+    if manifest and transform.input_shape == train.input_shape:
         return scoring
     try:  # a net that spells out its batch size, for one, cannot score a single picture
-        engine.shapes(parse_net(deploy, spec.folder.deploy))
+        deployed = engine.shapes(parse_net(deploy, spec.folder.deploy)).parameters
     except VtlError as error:
         raise UnclearHead(f"Its net does not run on one picture: {error}") from None
+    if unfit := [name for name in deployed if deployed[name] != shapes.parameters.get(name)]:
+        raise tested.error(
+            f"the TEST phase's layer '{unfit[0]}' cannot take its weights from training. Its "
+            f"pictures are {transform.input_shape} and those of training {train.input_shape}; "
+            "give both phases the same crop_size and the same layers"
+        )
+    if manifest:
+        return scoring
     blobs = [entry, head.labels]
     layers = [layer.message for layer in leading_to(test, blobs)]
     is_testable = head.labels in {top for layer in layers for top in layer.top} and all(

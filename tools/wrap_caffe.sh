@@ -30,7 +30,9 @@ if [ -z "$OPENBLAS_CORETYPE" ]; then
   elif grep -qw avx2 /proc/cpuinfo; then export OPENBLAS_CORETYPE=Haswell; fi
 fi
 # The user's own path stays, for Python layers. It comes last: its NumPy is another Python's.
-export PYTHONPATH="$root/opt/caffe/python:$root/usr/lib/python3/dist-packages${PYTHONPATH:+:$PYTHONPATH}"
+own=$root/opt/caffe/python
+[ -d "$own" ] || own=$root/usr/lib/python3/dist-packages
+export PYTHONPATH="$own${PYTHONPATH:+:$PYTHONPATH}"
 export PYTHONHOME="$root/usr" PYTHONNOUSERSITE=1
 # The host's folders come last, for the GPU driver alone.
 libraries=$libraries/usr/local/nvidia/lib64:/usr/lib/x86_64-linux-gnu

@@ -23,6 +23,7 @@ import json, multiprocessing, os, random, warnings
 from pathlib import Path
 import cv2, numpy as np, torch
 from tests.support import nets
+from vtl import caffe
 from vtl.engines.choice import torch_engine
 from vtl.formats.deploy import with_input
 from vtl.formats.prototxt import parse_net
@@ -34,6 +35,13 @@ def settings():
 def score(_=None):
     net = parse_net(nets.small_net(), Path("net"))
     net = with_input(net, net.layers[:-1], {"data": (1, 3, 13, 13)})
+    Path("deploy").write_text(net.text)
+    script = caffe.Net("deploy", caffe.TEST, weights="start.caffemodel")
+    script.blobs["data"].reshape(500, 3, 13, 13)
+    script.blobs["data"].data[...] = 1
+    script.forward()
+    script.blobs["data"].reshape(400, 3, 13, 13)
+    assert script.blobs["conv"].data.any()
     with torch_engine(False).scorer(net, Path("start.caffemodel"), "fc") as scorer:
         return scorer(np.ones((500, 3, 13, 13), "f"))[0].round(4).tolist()
 

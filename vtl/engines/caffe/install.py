@@ -31,7 +31,8 @@ class Caffe:
 
     def environment(self) -> dict[str, str]:
         """The variables under which Caffe logs to standard error and finds pycaffe."""
-        extra = {"PYTHONPATH": str(self.pycaffe)} if self.pycaffe else {}
+        path = os.pathsep.join(filter(None, [str(self.pycaffe), os.environ.get("PYTHONPATH")]))
+        extra = {"PYTHONPATH": path} if self.pycaffe else {}
         return {**os.environ, "GLOG_logtostderr": "1", "GLOG_minloglevel": "0", **extra}
 
     def problem(self, on_gpu: bool) -> str | None:

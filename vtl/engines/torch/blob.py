@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from vtl.engines.torch.precision import computing
 from vtl.formats.weights import Floats
 
 CPU = torch.device("cpu")
@@ -35,9 +36,9 @@ class SyncedArray:
         array = self._lent() if self._lent else None
         if array is None:
             if self._host is None:
-                with torch.inference_mode(False):
+                with computing(CPU):
                     self._host = torch.empty(self.shape, dtype=torch.float32, device=CPU)
-                self._download(self._host)
+                    self._download(self._host)
             array = self._host.numpy()
             self._lent = weakref.ref(array)
         self._touched = array
@@ -92,8 +93,9 @@ class SyncedArray:
         kept = None
         has_values = self.tensor is not None or self._lent is not None
         if has_values and not self._value and shape.numel() <= self.shape.numel():
-            old = self.read(CPU if self.tensor is None else self.tensor.device)
-            kept = old.reshape(-1)[: shape.numel()].reshape(shape)
+            with computing(CPU):
+                old = self.read(CPU if self.tensor is None else self.tensor.device)
+                kept = old.reshape(-1)[: shape.numel()].reshape(shape)
         self.shape, self.tensor = shape, kept
         self._host = self._lent = self._touched = None
 
@@ -170,6 +172,7 @@ class Blob:
 
     @data.setter
     def data(self, values: Floats) -> None:
+        """Copy values in."""
         self.values.array()[...] = values
 
     @property
@@ -179,6 +182,7 @@ class Blob:
 
     @diff.setter
     def diff(self, values: Floats) -> None:
+        """Copy a gradient in."""
         self.gradient.array()[...] = values
 
     @property

@@ -38,12 +38,12 @@ def score(_=None):
     Path("deploy").write_text(net.text)
     script = caffe.Net("deploy", caffe.TEST, weights="start.caffemodel")
     script.blobs["data"].reshape(500, 3, 13, 13)
-    script.blobs["data"].data[...] = 1
+    script.blobs["data"].data[...] = -1
     script.forward()
     script.blobs["data"].reshape(400, 3, 13, 13)
     assert script.blobs["conv"].data.any()
     with torch_engine(False).scorer(net, Path("start.caffemodel"), "fc") as scorer:
-        return scorer(np.ones((500, 3, 13, 13), "f"))[0].round(4).tolist()
+        return scorer(-np.ones((500, 3, 13, 13), "f"))[0].round(4).tolist()
 
 torch.set_num_threads(2)
 torch.ones(1 << 20).exp()  # starts OpenMP's threads

@@ -4,7 +4,15 @@
 set -euo pipefail
 tools=$(cd "$(dirname "$0")" && pwd)
 prefix=${1:-$tools/../.caffe}
-[ ! -x "$prefix/bin/caffe" ] || exit 0
+wrap() {
+  "$tools/wrap_caffe.sh" "$prefix" usr/bin usr/bin/python3.9
+  cp "$tools/wrap_caffe.sh" "$prefix/wrapped_by"
+}
+if [ -x "$prefix/bin/caffe" ]; then
+  # An installation from an earlier release gets this one's wrappers.
+  cmp -s "$tools/wrap_caffe.sh" "$prefix/wrapped_by" || wrap
+  exit 0
+fi
 
 if [ "$(uname -sm)" != "Linux x86_64" ]; then
   echo "install_caffe.sh: this Caffe is built for x86-64 Linux only" >&2
@@ -38,4 +46,4 @@ if [ -z "$unpacked" ]; then
   exit 1
 fi
 rm -rf "${prefix:?}/root/dev"
-"$tools/wrap_caffe.sh" "$prefix" usr/bin usr/bin/python3.9
+wrap

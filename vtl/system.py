@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -27,6 +28,11 @@ def boot_id() -> str:
     if sys.platform == "linux":
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     return os.urandom(16).hex()
+
+
+def disk_waits() -> int:
+    """How often this process has waited for a mapped page to be read."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_majflt
 
 
 def free_disk(path: Path) -> int:

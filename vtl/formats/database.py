@@ -13,8 +13,9 @@ import lmdb
 from numpy.typing import NDArray
 
 from vtl.errors import VtlError
+from vtl.formats.read_ahead import read_ahead
 from vtl.formats.records import parse_datum, pixels
-from vtl.system import free_disk
+from vtl.system import disk_waits, free_disk
 
 Record = tuple[bytes, bytes | memoryview]
 
@@ -80,9 +81,16 @@ class Database:
     def records(self, start: bytes = b"") -> Iterator[tuple[memoryview, memoryview]]:
         """Keys and values in order from `start`, as views of the file itself."""
         with naming(self.path), self._env.begin(buffers=True) as reading:
-            cursor = reading.cursor()
-            if cursor.set_range(start):  # past the end, it would start again from the first
-                yield from cursor
+            cursor, waits, ahead = reading.cursor(), disk_waits(), None
+            # Past the end, it would start again from the first.
+            for key, value in cursor if cursor.set_range(start) else ():
+                if ahead is None and disk_waits() > waits:  # in memory, it would only cost time
+                    ahead = read_ahead(
+                        self.path / "data.mdb", self._env.stat()["psize"], bytes(key)
+                    )
+                if ahead:
+                    next(ahead, None)
+                yield key, value
 
     def pictures(self) -> Iterator[tuple[bytes, NDArray[Any], int]]:
         """Key, pixels and label of each record."""

@@ -53,9 +53,8 @@ def fit(name: str, source: Path, **chosen: Any) -> None:
 
 def _as_json(prediction: "Prediction", timeline: bool) -> dict[str, Any]:
     moments = [{"time": time, "scores": scores} for time, scores in prediction.timeline]
-    return {"video": prediction.video, "scores": prediction.scores} | (
-        {"timeline": moments} if timeline else {}
-    )
+    found = {"video": prediction.video, "scores": prediction.scores}
+    return found | {"timeline": moments} if timeline else found
 
 
 @click.command()

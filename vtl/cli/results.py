@@ -63,9 +63,7 @@ def evaluate(
     if as_json:
         return print_json(metrics)
     if "videos" in metrics:
-        rows = [
-            (name, f"{ap:.3f}", metrics["positives"][name]) for name, ap in metrics["ap"].items()
-        ]
+        rows = [(x, f"{ap:.3f}", metrics["positives"][x]) for x, ap in metrics["ap"].items()]
         print_table([("class", "AP", "test videos"), *rows], numeric=(1, 2))
     print_result(metrics, beside_paper=source is None)
 

@@ -77,9 +77,8 @@ def reproduce(
         plan.append((str(data.path), state, disk_size(needed)))
     for task in tasks:
         if task in costs:
-            plan.append(
-                (str(task), f"roughly {duration(costs[task][0])}", disk_size(costs[task][1]))
-            )
+            seconds, disk = costs[task]
+            plan.append((str(task), f"roughly {duration(seconds)}", disk_size(disk)))
         else:
             plan.append((str(task), "done", ""))
     print_table(plan, numeric=(2,))
@@ -97,11 +96,8 @@ def reproduce(
     passed_on = [f"{flag}={value}" for flag, value in given.items() if value]
     failures = reproduce.reproduce(tasks, passed_on, precision, scheduler)
     results = collect()
-    rows = [
-        diff.headline_row(results[x.name]).cells()
-        for x in chosen
-        if x.name in results and reproduce.Task(x) not in failures
-    ]
+    ran = [x.name for x in chosen if x.name in results and reproduce.Task(x) not in failures]
+    rows = [diff.headline_row(results[name]).cells() for name in ran]
     if rows:
         click.echo()
         print_table([HEADINGS, *rows])
@@ -125,10 +121,8 @@ def demo(folder: Path, engine: str | None, device: str | None) -> None:
     with contextlib.chdir(folder):
         (_, pretraining), *runs = demo(choice)
     click.echo("On generated data, which shows the method and says nothing of real videos:")
-    click.echo(
-        f"pre-training reached top-1 {pretraining['top1']:.3f} "
-        f"on {pretraining['images']} generated images"
-    )
+    top1, images = pretraining["top1"], pretraining["images"]
+    click.echo(f"pre-training reached top-1 {top1:.3f} on {images} generated images")
     rows = [(what, f"{metrics['map']:.3f}", metrics["videos"]) for what, metrics in runs]
     print_table([("run", "MAP", "test videos"), *rows], numeric=(1, 2))
     click.echo(f"Everything is in {folder}/; `vtl report` there draws it.")

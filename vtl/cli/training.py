@@ -33,11 +33,8 @@ def generate(
     if not experiments:
         write_text(workspace.MODELS / "README.md", page.zoo_page())
     generate.refuse_to_overwrite([experiment.name for experiment in chosen])
-    click.echo(
-        f"Wrote {workspace.prototxt(chosen[0].name).path}/"
-        if len(chosen) == 1
-        else f"Wrote {len(chosen)} experiments in {workspace.PROTOTXT}/"
-    )
+    one, root = workspace.prototxt(chosen[0].name).path, workspace.PROTOTXT
+    click.echo(f"Wrote {len(chosen)} experiments in {root}/" if chosen[1:] else f"Wrote {one}/")
 
 
 @click.command()

@@ -196,9 +196,8 @@ def _make_manifest(
     classes = listing.classes
     counts, present = [0] * len(classes), {item.split for item in listing.items}
     splits = {x: Split(0, 0, 0, "", counts.copy(), counts.copy()) for x in SPLITS if x in present}
-    manifest = Manifest(
-        name, kind, settings.size, classes, dataclasses.asdict(settings), built_from, splits
-    )
+    asked = dataclasses.asdict(settings)
+    manifest = Manifest(name, kind, settings.size, classes, asked, built_from, splits)
     manifest.preprocessing, manifest.has_made_split = PREPROCESSING, listing.has_made_split
     digests = dict.fromkeys(SPLITS, 0)
     for index, item in enumerate(listing.items):

@@ -25,11 +25,8 @@ _Drawn = tuple[bool, memoryview, memoryview]  # whether it is an image, its key 
 
 def _image_labels(videos: Manifest, images: Manifest) -> list[int]:
     """Each image class's label in the mix: a new one after the videos', unless it is shared."""
-    shared = {
-        name.casefold(): label
-        for label, name in enumerate(videos.classes)
-        if images.settings["shares_classes"]
-    }
+    shareable = videos.classes if images.settings["shares_classes"] else []
+    shared = {name.casefold(): label for label, name in enumerate(shareable)}
     new = count(len(videos.scored_units))
     return [shared[x] if x in shared else next(new) for x in map(str.casefold, images.classes)]
 
@@ -42,16 +39,13 @@ def mixed_manifest(videos: Manifest, images: Manifest) -> Manifest:
     frames = videos.splits["train"].records
     drawn = min(frames, images.splits["train"].records)
     built_from = mix_fingerprint(videos, images)
+    labelled = zip(images.classes, _image_labels(videos, images), strict=True)
     return Manifest(
         name=f"{videos.name}_plus_{images.name}",
         kind="mixed",
         size=videos.size,
         classes=videos.classes,
-        image_classes=[
-            name
-            for name, label in zip(images.classes, _image_labels(videos, images), strict=True)
-            if label > len(videos.classes)
-        ],
+        image_classes=[name for name, label in labelled if label > len(videos.classes)],
         settings={"videos": videos.name, "images": images.name, "frames": frames, "drawn": drawn},
         built_from=built_from,
         splits={"train": Split(frames + drawn, frames + drawn, frames + drawn, built_from)},

@@ -111,9 +111,8 @@ class _Fit:
         budget = _FRAME_BUDGET[bool(choice.engine.gpu)]
         share = budget // sum(1 for x in self.listing.items if x.split == "train" and x.path)
         least, most = _FRAMES_PER_VIDEO
-        self.settings = replace(
-            settings, frames_per_video=options.frames_per_video or min(max(share, least), most)
-        )
+        frames = options.frames_per_video or min(max(share, least), most)
+        self.settings = replace(settings, frames_per_video=frames)
         self.images = options.images and _prepare_images(
             f"{self.stem}-images", options.images, self.listing.classes, options.size, budget // 2
         )

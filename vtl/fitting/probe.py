@@ -53,9 +53,8 @@ def held_out_scores(frames: Frames, folds: Array, classes: int, decays: Sequence
             probabilities = model.predict_proba(frames.features[held]) * scored
             probabilities /= np.maximum(probabilities.sum(1, keepdims=True), 1e-30)
             known = model.classes_ < classes
-            np.add.at(
-                table, np.ix_(frames.videos[held], model.classes_[known]), probabilities[:, known]
-            )
+            cells = np.ix_(frames.videos[held], model.classes_[known])
+            np.add.at(table, cells, probabilities[:, known])
     counts = np.bincount(frames.videos[frames.videos >= 0], minlength=len(folds))
     return np.asarray(scores / np.maximum(counts, 1)[:, None])
 

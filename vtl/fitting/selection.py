@@ -56,10 +56,8 @@ class Selection:
         """Held-out MAP from a few hundred frames: cheap enough to try each backbone."""
         net, data, weights = _extractor(recipe)
         transform = Transform.of(data.transform_param, (3, recipe.size, recipe.size))
-        database, batch = (
-            Database(recipe.test_data.database("train")),
-            batch_size(self._engine, net),
-        )
+        database = Database(recipe.test_data.database("train"))
+        batch = batch_size(self._engine, net)
         values, labels, rows = [], list[int](), []
         with self._engine.scorer(net, weights, "features") as forward:
             for keys, own_labels, own_values in score_records(
@@ -82,9 +80,8 @@ class Selection:
             self._row[Key.parse(key).id] if key.partition(b":")[2] in frame_keys else -1
             for key in Database(recipe.train_data.database("train"))
         ]
-        frames = probe.Frames(
-            stored["values"].reshape(len(rows), -1), stored["label"].astype(int), np.array(rows)
-        )
+        values, labels = stored["values"].reshape(len(rows), -1), stored["label"].astype(int)
+        frames = probe.Frames(values, labels, np.array(rows))
         scores = probe.held_out_scores(frames, self.folds, self._truth.shape[1], DECAYS)
         maps = [probe.map_of(self._truth, table, self.folds >= 0) for table in scores]
         decay = decisions.choose_decay(dict(zip(DECAYS, maps, strict=True)))

@@ -6,7 +6,6 @@ from datetime import datetime
 from pathlib import Path
 
 LOSS = re.compile(r"\] Iteration (\d+)(?: \(.*\))?, loss = (\S+)")
-TRAIN_OUTPUT = re.compile(r"Train net output #\d+: \S+ = (\S+)")
 SNAPSHOT = re.compile(r"\] Snapshotting solver state to ")
 _TEST = re.compile(r"\] Iteration (\d+), Testing net")
 _TEST_LOSS = re.compile(r"Test net output #\d+: \S+ = \S+ \(\* \S+ = (\S+) loss\)")

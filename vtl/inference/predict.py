@@ -132,8 +132,7 @@ def predict(
                 prediction.damage = event or None
             else:
                 prediction.error = event.failure
-                prediction.scores = (
-                    {} if event.failure else by_name(poolers[index].scores().tolist())
-                )
+                if not event.failure:
+                    prediction.scores = by_name(poolers[index].scores().tolist())
                 progress.advance()
     return predictions

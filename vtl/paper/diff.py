@@ -45,9 +45,8 @@ def misses(rows: list[Row], tolerance: float) -> list[str]:
         for row in compared
         if row.deviations or abs(row.difference or 0) > tolerance + 1e-12
     ]
-    return (
-        list(dict.fromkeys(found)) if compared else ["none of the paper's experiments has a result"]
-    )
+    nothing = "none of the paper's experiments has a result"
+    return list(dict.fromkeys(found)) if compared else [nothing]
 
 
 def markdown_table(rows: list[list[str]]) -> str:

@@ -53,30 +53,24 @@ def _engines() -> Iterator[Finding]:
         yield Finding("caffe", str(error), install)
     torch = torch_engine(use_gpu=True)
     fix = unused_gpu(torch) or ""
-    yield Finding(
-        "torch", f"{torch.versions()['torch']}, {'GPU and CPU' if torch.gpu else 'CPU only'}", fix
-    )
+    drives = "GPU and CPU" if torch.gpu else "CPU only"
+    yield Finding("torch", f"{torch.versions()['torch']}, {drives}", fix)
 
 
 def _datasets() -> Iterator[Finding]:
     for folder in workspace.datasets():
         try:
             manifest = read_manifest(folder)
-            counts = ", ".join(
-                f"{len(Database(folder.database(x))):,} {x}" for x in manifest.splits
-            )
-            notes = [
-                f"{len(manifest.classes)} classes, {counts} records",
-                *deviations.of_data(manifest),
-            ]
+            counts = [f"{len(Database(folder.database(x))):,} {x}" for x in manifest.splits]
+            size = f"{len(manifest.classes)} classes, {', '.join(counts)} records"
+            notes = [size, *deviations.of_data(manifest)]
             yield Finding(str(folder.path), "; ".join(notes))
         except VtlError as error:
             yield Finding(str(folder.path), str(error), "prepare it again")
     for name, known in paper.DATASETS.items():
         if not (folder := workspace.dataset(name, 256)).manifest.exists():
-            yield Finding(
-                str(folder.path), "not prepared", paper.prepare_command(name, known.kind, 256)
-            )
+            command = paper.prepare_command(name, known.kind, 256)
+            yield Finding(str(folder.path), "not prepared", command)
 
 
 def examine() -> Iterator[Finding]:
@@ -100,6 +94,5 @@ def examine() -> Iterator[Finding]:
             return
         needed += sum(grid.cost(x, Length(), choice.engine)[1] for x in chosen)
         fix = "prepare with --jpeg, or link data/ to a larger disk" if needed > free else ""
-        yield Finding(
-            "disk", f"{label} needs {disk_size(needed)} more; {disk_size(free)} is free", fix
-        )
+        state = f"{label} needs {disk_size(needed)} more; {disk_size(free)} is free"
+        yield Finding("disk", state, fix)

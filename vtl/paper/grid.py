@@ -35,13 +35,8 @@ class Substitutes(NamedTuple):
             return (self.videos if paper.DATASETS[name].kind == "videos" else self.images) or name
 
         init, plus = (swap(x) if x else None for x in (experiment.init, experiment.plus))
-        return replace(
-            experiment,
-            dataset=swap(experiment.dataset),
-            init=init,
-            plus=plus,
-            size=self.size or experiment.size,
-        )
+        dataset, size = swap(experiment.dataset), self.size or experiment.size
+        return replace(experiment, dataset=dataset, init=init, plus=plus, size=size)
 
 
 def experiments(targets: Sequence[str], substitutes: Substitutes) -> list[Experiment]:
@@ -79,9 +74,7 @@ def databases_to_build(chosen: Sequence[Experiment]) -> dict[workspace.DatasetFo
     """The raw size of each database that is not there yet."""
     sizes = {}
     for experiment in chosen:
-        plain = [
-            Experiment(name, experiment.net, size=size) for name, size in datasets_of(experiment)
-        ]
+        plain = [Experiment(x, experiment.net, size=size) for x, size in datasets_of(experiment)]
         for user in (*plain, experiment):
             if not user.train_data.manifest.exists():
                 data_size = data_size_of(user, as_published=False)

@@ -161,9 +161,8 @@ def reproduce(
                     say(f"{task} is done already")
                 else:
                     seed = [] if task.seed is None else ["--seed", str(task.seed)]
-                    running[
-                        submit([task.experiment.name, "--precision", precision, *options, *seed])
-                    ] = task
+                    arguments = [task.experiment.name, "--precision", precision, *options, *seed]
+                    running[submit(arguments)] = task
             for future in wait(running, 0.5, FIRST_COMPLETED).done:
                 task, crash = running.pop(future), future.exception()
                 if cause := (f"{type(crash).__name__}: {crash}" if crash else future.result()):

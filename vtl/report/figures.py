@@ -76,9 +76,8 @@ def bars(names: Sequence[str], values: Sequence[float], intervals: Array | None,
         places = np.arange(len(names))
         axes.barh(places, np.array(values)[order], color=_BLUE, alpha=0.75)
         if intervals is not None:
-            axes.hlines(
-                places, intervals[order, 0], intervals[order, 1], color="black", linewidth=1
-            )
+            low, high = intervals[order].T
+            axes.hlines(places, low, high, color="black", linewidth=1)
         axes.set_yticks(places, ["".join(filter(str.isprintable, names[i]))[:70] for i in order])
         axes.set(xlim=(0, 1), ylim=(-0.7, len(names) - 0.3), xlabel=label)
         return _svg(axes)
@@ -119,9 +118,8 @@ def kernels(weights: Array) -> str | None:
         return None
     count, _, height, width = weights.shape
     columns = 8 if count <= 64 else 12
-    sheet = np.full(
-        (math.ceil(count / columns) * (height + 1) + 1, columns * (width + 1) + 1, 3), 255.0
-    )
+    rows = math.ceil(count / columns)
+    sheet = np.full((rows * (height + 1) + 1, columns * (width + 1) + 1, 3), 255.0)
     for index, kernel in enumerate(weights):
         top, left = index // columns * (height + 1) + 1, index % columns * (width + 1) + 1
         stretched = 127.5 * (1 + kernel / max(np.abs(kernel).max(), 1e-30))

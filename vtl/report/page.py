@@ -89,9 +89,8 @@ def _section(result: Result, frames: bool) -> dict[str, Any]:
         names = [classes[index] for index in scored]
         intervals, section["map_interval"] = metrics.bootstrap_intervals(truth, scores)
         ap = metrics.per_class(truth, scores).tolist()
-        plots["AP, with 95% bootstrap intervals over videos"] = figures.bars(
-            names, ap, intervals, "AP"
-        )
+        title = "AP, with 95% bootstrap intervals over videos"
+        plots[title] = figures.bars(names, ap, intervals, "AP")
         plots["Precision and recall"] = figures.precision_recall(names, truth, scores)
         section["examples"] = _examples(result, videos, classes, frames)
     elif len(by_class := result.seeds[0]["ap"]) <= _MOST_BARS:
@@ -118,21 +117,16 @@ def write_report(
     if comparable := [x for x in rows if x.difference is not None and "loss" not in x.metric]:
         overview["Ours against the paper's"] = figures.ours_against_paper(comparable)
     if len(videos := [x for x in results if x.headline == "map"]) > 1:
-        means, spreads = (
-            np.array([get(x, "map") or 0 for x in videos]) for get in (Result.mean, Result.spread)
-        )
+        means = np.array([result.mean("map") or 0 for result in videos])
+        spreads = np.array([result.spread("map") or 0 for result in videos])
         intervals = np.column_stack([means - spreads, means + spreads])
         overview["MAP of each video run, with the spread over seeds"] = figures.bars(
             [x.name for x in videos], means.tolist(), intervals, "MAP"
         )
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("vtl.report", "."), autoescape=True, trim_blocks=True
-    )
+    loader = jinja2.PackageLoader("vtl.report", ".")
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
+    sections = [_section(result, frames) for result in results]
     page = environment.get_template("page.html").render(
-        tables=tables,
-        headings=HEADINGS,
-        claims=claims,
-        overview=overview,
-        sections=[_section(result, frames) for result in results],
+        tables=tables, headings=HEADINGS, claims=claims, overview=overview, sections=sections
     )
     write_text(output, page)

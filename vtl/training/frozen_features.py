@@ -38,9 +38,8 @@ def may_cache_features(spec: RunSpec) -> bool:
         return False
     first = next((x.message for x in spec.net.layers if x.message.type == "Convolution"), None)
     is_frozen = first and first.param and first.param[0].lr_mult == 0
-    return bool(
-        spec.starting_weights and is_frozen and not transform.mirror and not transform.crop_size
-    )
+    is_random = transform.mirror or transform.crop_size
+    return bool(spec.starting_weights and is_frozen and not is_random)
 
 
 def _frozen_blob(
@@ -115,9 +114,8 @@ def feature_file(
     with suppress(VtlError, FileNotFoundError):
         read_array(path)
         return path
-    row = np.dtype(
-        [("label", np.float32), ("values", np.float32, engine.shapes(net).blobs[blob][1:])]
-    )
+    width = engine.shapes(net).blobs[blob][1:]
+    row = np.dtype([("label", np.float32), ("values", np.float32, width)])
     require_disk(path.parent, len(database) * row.itemsize)
     with (
         engine.scorer(net, weights, blob) as forward,
@@ -126,9 +124,8 @@ def feature_file(
     ):
         header = {"descr": row.descr, "fortran_order": False, "shape": (len(database),)}
         np.lib.format.write_array_header_1_0(out, header)
-        batches = score_records(
-            database, lambda x: forward(transform.apply(x)), batch_size(engine, net)
-        )
+        batch = batch_size(engine, net)
+        batches = score_records(database, lambda x: forward(transform.apply(x)), batch)
         for _, labels, values in batches:
             out.write(np.column_stack([np.array(labels, np.float32), values]).tobytes())
     return path

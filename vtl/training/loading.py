@@ -58,9 +58,8 @@ def _mixture(data: DatasetFolder, experiment: Experiment | None) -> Mixture | No
         possible = [Mixture(videos.name, images.name, videos.size) for videos, images in pairs]
     elif (mixed := find_manifest(data)) and mixed.kind == "mixed":
         possible = [Mixture(mixed.settings["videos"], mixed.settings["images"], mixed.size)]
-    return next(
-        (x for x in possible if workspace.dataset(x.videos, x.size, x.images) == data), None
-    )
+    folders = {workspace.dataset(x.videos, x.size, x.images): x for x in possible}
+    return folders.get(data)
 
 
 def _weights_file(name: str) -> Path:

@@ -110,9 +110,8 @@ class RunSpec:
     def mixed_from(self) -> tuple[Manifest, Manifest] | None:
         """The manifests of the mixture's videos and images, if both are prepared."""
         if mixture := self.mixture:
-            videos, images = (
-                find_manifest(workspace.dataset(x, mixture.size)) for x in mixture[:2]
-            )
+            videos = find_manifest(workspace.dataset(mixture.videos, mixture.size))
+            images = find_manifest(workspace.dataset(mixture.images, mixture.size))
             if videos and images:
                 return videos, images
         return None

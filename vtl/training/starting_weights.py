@@ -32,11 +32,8 @@ def _is_frozen_at_random(layer: pb.LayerParameter) -> bool:
     filler = (
         layer.convolution_param if is_convolution else layer.inner_product_param
     ).weight_filler
-    return (
-        bool(layer.param)
-        and layer.param[0].lr_mult == 0
-        and filler.type not in ("constant", "bilinear")
-    )
+    is_frozen = bool(layer.param) and layer.param[0].lr_mult == 0
+    return is_frozen and filler.type not in ("constant", "bilinear")
 
 
 def _needs_no_start(layer: pb.LayerParameter) -> bool:

@@ -148,9 +148,8 @@ def _training(
     settings.snapshot_after_train, settings.random_seed = True, spec.seed
     settings.snapshot_format = settings.BINARYPROTO
     settings.ClearField("weights")  # they are among those copied
-    training = Training(
-        settings, spec.net, precision=spec.options.precision, compile=spec.options.compile
-    )
+    options = spec.options
+    training = Training(settings, spec.net, precision=options.precision, compile=options.compile)
     if copied:
         training.weights = folder.snapshots / "start.caffemodel"
         write_weights(training.weights, copied)

@@ -34,17 +34,14 @@ def resnet(net: Builder, name: str, learn_statistics: bool) -> None:
             conv.replace(".", "_"), kernels, size, stride, size // 2, bias=None,
             origin=lambda model: [convert(model[f"{conv}.weight"])],
         )  # fmt: skip
+        statistics = (f"{norm}.running_mean", f"{norm}.running_var")
         net.add(
             norm.replace(".", "_"),
             "BatchNorm",
             in_place=True,
             param=learning(3, rate=0),
             batch_norm_param=None if learn_statistics else {"use_global_stats": True},
-            origin=lambda model: [
-                model[f"{norm}.running_mean"],
-                model[f"{norm}.running_var"],
-                np.ones(1),
-            ],
+            origin=lambda model: [*(model[key] for key in statistics), np.ones(1)],
         )
         return net.affine(f"{norm}_scale".replace(".", "_"), _pair(norm))
 
@@ -74,9 +71,8 @@ def resnet(net: Builder, name: str, learn_statistics: bool) -> None:
             entry = shortcut = net.top
             if stride > 1 or net.channels != plan[-1][0]:
                 before = net.channels, net.side
-                shortcut = conv_bn(
-                    f"{key}.downsample.0", f"{key}.downsample.1", plan[-1][0], 1, stride
-                )
+                names = (f"{key}.downsample.0", f"{key}.downsample.1")
+                shortcut = conv_bn(*names, plan[-1][0], 1, stride)
                 net.top, (net.channels, net.side) = entry, before
             for index, step in enumerate(plan, 1):
                 conv_bn(f"{key}.conv{index}", f"{key}.bn{index}", *step)
@@ -112,15 +108,12 @@ def _gelu(net: Builder, name: str) -> None:
     source = net.top
     square = net.add(f"{name}_square", "Power", power_param={"power": 2, "scale": _GELU_D})
     bent = net.add(f"{name}_bent", "Sigmoid")
-    net.add(
-        f"{name}_curve", "Eltwise", bottom=[square, bent], eltwise_param={"coeff": [1, _GELU_C]}
-    )
+    weighted_sum, product = {"coeff": [1, _GELU_C]}, {"operation": "PROD"}
+    net.add(f"{name}_curve", "Eltwise", bottom=[square, bent], eltwise_param=weighted_sum)
     net.add(f"{name}_slope", "Power", power_param={"scale": _GELU_B, "shift": _GELU_A})
-    net.add(
-        f"{name}_gate", "Eltwise", bottom=[source, net.top], eltwise_param={"operation": "PROD"}
-    )
+    net.add(f"{name}_gate", "Eltwise", bottom=[source, net.top], eltwise_param=product)
     net.add(f"{name}_sigmoid", "Sigmoid", in_place=True)
-    net.add(name, "Eltwise", bottom=[source, net.top], eltwise_param={"operation": "PROD"})
+    net.add(name, "Eltwise", bottom=[source, net.top], eltwise_param=product)
 
 
 def _pointwise(key: str, gain: str | None = None) -> Origin:
@@ -147,21 +140,18 @@ def convnext(net: Builder) -> None:
         if stage:
             net.comment(f"Stage {stage}: halve {net.shape}")
             _layer_norm(net, f"stage{stage}_norm", f"stages.{stage}.downsample.0")
-            net.conv(
-                f"stage{stage}_down", width, 2, 2, origin=_pair(f"stages.{stage}.downsample.1")
-            )
+            origin = _pair(f"stages.{stage}.downsample.1")
+            net.conv(f"stage{stage}_down", width, 2, 2, origin=origin)
         for block in range(blocks):
             key, name, shortcut = f"stages.{stage}.blocks.{block}", f"stage{stage}_{block}", net.top
             net.comment(f"Stage {stage}, block {block}: {net.shape}")
-            net.conv(
-                f"{name}_spatial", width, 7, pad=3, groups=width, origin=_pair(f"{key}.conv_dw")
-            )
+            origin = _pair(f"{key}.conv_dw")
+            net.conv(f"{name}_spatial", width, 7, pad=3, groups=width, origin=origin)
             _layer_norm(net, f"{name}_norm", f"{key}.norm")
             net.conv(f"{name}_expand", 4 * width, 1, origin=_pointwise(f"{key}.mlp.fc1"))
             _gelu(net, f"{name}_gelu")
-            net.conv(
-                f"{name}_project", width, 1, origin=_pointwise(f"{key}.mlp.fc2", f"{key}.gamma")
-            )
+            origin = _pointwise(f"{key}.mlp.fc2", f"{key}.gamma")
+            net.conv(f"{name}_project", width, 1, origin=origin)
             net.add(name, "Eltwise", bottom=[shortcut, net.top])
     net.comment("Features")
     net.global_pool("pooled")

@@ -130,14 +130,8 @@ class Builder:
         """Append a learned scale and bias for each channel."""
         self.parameters += 2 * self.channels
         param = [pb.ParamSpec(lr_mult=self.conv_rate, decay_mult=0)] * 2
-        return self.add(
-            name,
-            "Scale",
-            in_place=in_place,
-            param=param,
-            scale_param={"bias_term": True},
-            origin=origin,
-        )
+        settings: dict[str, Any] = {"param": param, "scale_param": {"bias_term": True}}
+        return self.add(name, "Scale", in_place=in_place, origin=origin, **settings)
 
     def dense(self, name: str, units: int, std: float, bias: float, rate: float = 1) -> str:
         """Append a fully connected layer."""

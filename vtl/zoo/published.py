@@ -65,7 +65,6 @@ def published_weights(net: str, own_copy: Path | None = None) -> Path:
                 "bvlc_reference_caffenet.caffemodel there, or pass it with --weights"
             )
         file = own_copy or download(net)
-        write_weights(
-            path, view_weights(file) if file.suffix == ".caffemodel" else convert(net, file)
-        )
+        weights = view_weights(file) if file.suffix == ".caffemodel" else convert(net, file)
+        write_weights(path, weights)
     return path

@@ -85,11 +85,8 @@ def caffe_labels(file: Path, synsets: list[str]) -> dict[str, str]:
 
 def _validation_labels(folder: Path, trained: list[str]) -> tuple[list[str], dict[str, str]]:
     def near(name: str) -> Path | None:
-        found = [
-            *folder.glob(name),
-            *folder.glob(f"data/{name}"),
-            *folder.glob(f"*devkit*/data/{name}"),
-        ]
+        patterns = (name, f"data/{name}", f"*devkit*/data/{name}")
+        found = [path for pattern in patterns for path in folder.glob(pattern)]
         return found[0] if found else None
 
     if (meta := near("meta.mat")) and (truth := near(_GROUND_TRUTH)):

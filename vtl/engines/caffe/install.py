@@ -72,12 +72,9 @@ def _under(root: Path) -> Caffe | None:
     for program in (root / "bin/caffe", root / "build/tools/caffe"):
         if program.is_file():
             own = root / "bin/python"
-            python = os.environ.get("CAFFE_PYTHON") or (
-                str(own) if own.exists() else _system_python()
-            )
-            return Caffe(
-                program, python, root / "python" if (root / "python/caffe").is_dir() else None
-            )
+            python = str(own) if own.exists() else _system_python()
+            pycaffe = root / "python" if (root / "python/caffe").is_dir() else None
+            return Caffe(program, os.environ.get("CAFFE_PYTHON") or python, pycaffe)
     return None
 
 

@@ -89,16 +89,32 @@ def test_of_two_video_streams_skipping_takes_the_one_that_a_plain_decode_does():
     assert_skipping_equals_a_plain_decode(Video("two.mp4"))
 
 
-def assert_sampling_equals_a_plain_decode(path):
+def assert_sampling_equals_a_plain_decode(path, damage=""):
     for rate in RATES:
         plain = sampled(sampling.on_ticks(Video(path).every_frame(), rate))
         video = Video(path)
         assert sampled(sampling.uniform(video, rate)) == plain
-        assert video.damage == ""
+        assert video.damage == damage
 
 
 def test_intra_refresh_equals_a_plain_decode():
     assert_sampling_equals_a_plain_decode(encoded("x264", "keyint=16:intra-refresh=1").path)
+
+
+def test_a_damaged_picture_is_left_to_a_plain_decode():
+    whole = encoded("x264", "keyint=30")
+    with av.open(whole.path) as source, av.open("damaged.mkv", "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        packets = [packet for packet in source.demux() if packet.size]
+        key_frame = [packet for packet in packets if packet.is_keyframe][2]
+        half = key_frame.size // 2
+        key_frame.update(bytes(key_frame)[:half] + b"\xff" * (key_frame.size - half))
+        for packet in packets:
+            packet.stream = stream
+            copy.mux(packet)
+    with pytest.raises(skipping.CannotSkip):
+        list(skipping.frames_on_ticks(Video("damaged.mkv"), Fraction(1)))
+    assert_sampling_equals_a_plain_decode("damaged.mkv", "damaged or cut off")
 
 
 def test_pictures_that_only_higher_layers_refer_to_are_not_lost():

@@ -47,6 +47,17 @@ class Transform:
         values = np.array(self.mean_values or [0], np.float32)
         return np.broadcast_to(values[:, None, None], self.picture_shape)
 
+    def misfit(self, mean_is_written: bool = True) -> str | None:
+        """Why it does not fit the stored pictures, if it does not."""
+        shape = self.picture_shape
+        if self.mean_values and (self.mean_file or len(self.mean_values) not in (1, shape[0])):
+            return "give mean_file, or mean_value once or for each channel"
+        if mean_is_written and self.mean.shape != shape:
+            return f"the mean is {self.mean.shape}, and the records are {shape}"
+        if self.crop and self.crop[0] > min(shape[1:]):
+            return f"crop_size {self.crop[0]} exceeds the records, {shape[1:]}"
+        return None
+
     def describe(self) -> str:
         """The steps of `apply` in one sentence, for people who score with stock Caffe."""
         channels, height, width = self.picture_shape

@@ -13,7 +13,6 @@ from vtl.formats.prototxt import Layer
 from vtl.formats.records import parse_datum, pixels
 from vtl.formats.sources import batch_of, hdf5_files, reads_lmdb, source_of
 from vtl.formats.transform import Transform
-from vtl.formats.weights import read_mean
 from vtl.training.spec import RunSpec
 from vtl.workspace import DatasetFolder
 from vtl.zoo.head import Head
@@ -62,13 +61,9 @@ def check_data_layer(spec: RunSpec, layer: Layer) -> None:
         if message.type == "Data" and Path(message.data_param.source, "data.mdb").exists():
             raise layer.error("reads an LMDB, so it needs 'backend: LMDB'")
         return
-    shape = record_shape(spec, layer)
-    if mean_file and not _is_to_be_mixed(spec, mean_file) and read_mean(mean_file).shape != shape:
-        raise layer.error(f"the mean is {read_mean(mean_file).shape}, and the records are {shape}")
-    if transform.mean_value and (mean_file or len(transform.mean_value) not in (1, shape[0])):
-        raise layer.error("give mean_file, or mean_value once or for each channel")
-    if transform.crop_size > min(shape[1:]):
-        raise layer.error(f"crop_size {transform.crop_size} exceeds the records, {shape[1:]}")
+    mean_is_written = mean_file is not None and not _is_to_be_mixed(spec, mean_file)
+    if problem := Transform.of(transform, record_shape(spec, layer)).misfit(mean_is_written):
+        raise layer.error(problem)
 
 
 def check_same_preprocessing(train: Transform, test: Transform, layer: Layer) -> None:

@@ -32,17 +32,6 @@ def _fill(reader: int, slot: int, bookmark: Any, batch: int) -> NDArray[Any] | N
     return _inherited[reader].fill(slot, bookmark, batch)
 
 
-def _checked_transform(settings: pb.TransformationParameter, shape: tuple[int, ...]) -> Transform:
-    transform, values = Transform.of(settings, shape), len(settings.mean_value)
-    if values and (settings.mean_file or values not in (1, shape[0])):
-        raise VtlError("give mean_file, or mean_value once or for each channel")
-    if transform.mean.shape != shape:
-        raise VtlError(f"the mean is {transform.mean.shape}, and the records are {shape}")
-    if settings.crop_size > min(shape[1:]):
-        raise VtlError(f"crop_size {settings.crop_size} exceeds the records, {shape[1:]}")
-    return transform
-
-
 class Reader:
     """Batch `n` depends on nothing but `n` and the seed, so a resumed run reads the same.
 
@@ -59,7 +48,9 @@ class Reader:
         share: Share,
     ) -> None:
         self._source, self._training, self._seed = source, training, seed
-        self.transform = _checked_transform(settings, source.example.shape)
+        self.transform = Transform.of(settings, source.example.shape)
+        if problem := self.transform.misfit():
+            raise VtlError(problem)
         self._rows, self._crop = share.rows(source.batch_size), settings.crop_size
         self.may_change_shape = source.batch_size == 1 and not self._crop and not settings.mean_file
         workers = workers if source.is_encoded else min(workers, 10)

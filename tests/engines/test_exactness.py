@@ -10,7 +10,7 @@ import torch
 from tests.support import oracle, real_caffe
 from tests.support.layer_cases import ROWS, WITHOUT_GRADIENT, drawn_row, row_net
 from tests.support.nets import distance
-from vtl.engines.torch.layers.registry import LAYERS
+from vtl.engines.torch.layers.registry import LAYERS, PYTHON_LAYERS
 from vtl.engines.torch.net import Net
 from vtl.engines.torch.parameters import Parameters
 from vtl.errors import VtlError
@@ -112,6 +112,7 @@ def test_layers_of_drawn_shapes_and_settings_match_caffe(caffe):
 def test_every_layer_type_has_a_row():
     in_rows = set(re.findall(r'type: "(\w+)"', " ".join(row_net(*row) for row in ROWS)))
     assert LAYERS.keys() - in_rows == {"HDF5Output"}  # which tests/caffe/ holds to Caffe
+    assert PYTHON_LAYERS.keys() == set(re.findall(r'"vtl_layers" layer: "(\w+)"', str(ROWS)))
 
 
 @pytest.mark.parametrize(("name", "size"), PAPER_NETS)

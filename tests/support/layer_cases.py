@@ -22,10 +22,32 @@ SHAPES = {
     "c": (1, 4, 5),
     "gates": (1, 4, 20),
     "frames": (3, 4, 2, 3),
+    "tokens": (3, 5, 24),
+    "queries": (3, 2, 12),
+    "query": (3, 12),
 }
+
+
+def ours(kind, bottoms, settings=""):
+    """A row for a layer of vtl_layers.py."""
+    named = f'module: "vtl_layers" layer: "{kind}" param_str: "{settings}"'
+    return ("Python", bottoms, f"python_param {{ {named} }}")
+
 
 # Type, bottoms, settings. A type that ends in * runs in the TEST phase.
 ROWS = [
+    ours("LayerNorm", "tokens"),
+    ours("LayerNorm", "row", "eps=0.1"),
+    ours("GELU", "tokens"),
+    ours("GELU", "x", "approximate=tanh"),
+    ours("PatchTokens", "x", "grid=5 class_token=1"),
+    ours("PatchTokens", "x", "grid=13"),
+    ours("PatchTokens", "x", "grid=9"),
+    ours("SelectToken", "tokens", "index=-1"),
+    ours("Attention", "tokens", "heads=2"),
+    ours("Attention", "queries tokens", "heads=3"),
+    ours("Attention", "query tokens"),
+    ours("AttentionPool", "tokens", "heads=4"),
     ("Convolution", "x", "convolution_param { num_output: 6 kernel_size: 3 stride: 2 pad: 1 group: 2 }"),
     ("Convolution", "x", "convolution_param { num_output: 2 kernel_h: 3 kernel_w: 2 stride_h: 2 stride_w: 1 pad_h: 1 bias_term: false }"),
     ("Convolution", "x y", 'top: "b" convolution_param { num_output: 2 kernel_size: [2, 3] dilation: 2 }'),

@@ -1,7 +1,9 @@
 """published_outputs.npz holds what timm's own models give for `picture()`.
 
 They are the pooled features of the models named in vtl/zoo/architectures.py, in evaluation mode,
-for the picture as RGB normalised with ImageNet's mean and deviation.
+for the picture as RGB normalised with ImageNet's mean and deviation. For dinov2 and siglip they are
+the `pooler_output` of the transformers library, with each model's own normalisation; NAME_100 is
+that of the picture's top left 100 x 100 pixels, with interpolated positions.
 """
 
 from pathlib import Path
@@ -12,11 +14,16 @@ import pytest
 from tests.support import nets
 from tests.support.nets import read_weights
 from vtl.errors import VtlError
-from vtl.formats.prototxt import read_net
+from vtl.formats.deploy import input_layer
+from vtl.formats.prototxt import parse_net, read_net
+from vtl.formats.weights import view_weights, write_weights
 from vtl.zoo import generate, published
-from vtl.zoo.architectures import BACKBONES
-from vtl.zoo.backbones import MEAN_BGR
+from vtl.zoo.architectures import BACKBONES, crop_size
+from vtl.zoo.backbones import MEAN_BGR, add_backbone
+from vtl.zoo.builder import Builder
 from vtl.zoo.experiment import parse
+
+PUBLISHED = np.load(Path(__file__).with_name("published_outputs.npz"))
 
 
 def picture():
@@ -38,9 +45,34 @@ def test_a_backbone_gives_the_published_models_features(engine, name):
     batch = (picture() - np.array(MEAN_BGR)[:, None, None])[None].astype(np.float32)
     with engine.scorer(deploy, published.published_weights(name), "features") as score:
         (ours,) = score(batch)
-    expected = np.load(Path(__file__).with_name("published_outputs.npz"))[name]
+    expected = PUBLISHED[name]
     assert nets.distance(ours, expected) < 1e-3
     assert np.abs(ours - expected).max() < 1e-3
+
+
+def test_two_backbones_share_a_net_at_another_size_and_any_batch(engine):
+    builder, weights = Builder(100, frozen=True), {}
+    for name in ("dinov2", "siglip"):
+        add_backbone(builder, name, top=f"{name}_features")
+        weights |= view_weights(published.published_weights(name))
+    builder.add("both", "Concat", bottom=["dinov2_features", "siglip_features"])
+    write_weights(Path("both.caffemodel"), weights)
+    net = parse_net(input_layer({"data": (1, 3, 100, 100)}) + builder.text(), Path("both"))
+    corner = (picture() - np.array(MEAN_BGR)[:, None, None])[:, :100, :100]
+    with engine.scorer(net, Path("both.caffemodel"), "both") as score:
+        other, ours = score(np.float32([corner[::-1], corner]))
+    expected = np.concatenate([PUBLISHED["dinov2_100"], PUBLISHED["siglip_100"]])
+    assert np.abs(ours - expected).max() < 1e-3 < np.abs(other - expected).max()
+
+
+def test_a_transformer_crops_whole_patches_and_refuses_a_size_that_it_cannot_take():
+    assert [crop_size(x, 224) for x in ("dinov2", "siglip")] == [196, 192]
+    with pytest.raises(
+        VtlError, match="dinov2 takes pictures of 14 to 896 pixels a side, not 2000"
+    ):
+        parse("ccv_dinov2_pretrained_fc_2000")
+    with pytest.raises(VtlError, match="siglip takes pictures of 16 to"):
+        add_backbone(Builder(15, frozen=True), "siglip")
 
 
 @pytest.mark.parametrize("policy", ["fc", "all"])

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.deploy import SCORES, leading_to
@@ -16,8 +18,29 @@ from vtl.formats.prototxt import NetFile, SolverFile
 from vtl.formats.weights import Floats, Weights, fits, shapes_of, view_weights
 
 Shape = tuple[int, ...]
-Scorer = Callable[[Floats], Floats]
-"""From a batch of the net's input to one row of the wanted blob for each."""
+Scorer = Callable[..., Floats]
+"""From a batch for each of the net's inputs, in their order, to the rows of the wanted blob."""
+
+
+class Inputs:
+    """The inputs of a net, as a scorer of one of its blobs takes them."""
+
+    def __init__(self, net: NetFile, blob: str) -> None:
+        self._path, self._shapes = net.path, net.input_shapes()
+        layers = leading_to(net.in_phase(pb.TEST), [blob])
+        self._needed = {blob, *(name for layer in layers for name in layer.message.bottom)}
+
+    def named(self, batches: Sequence[Floats]) -> dict[str, Floats]:
+        """Name each batch. Those at the end that the blob does not need may be left out."""
+        names, count = list(self._shapes), len(batches)
+        if not 1 <= count <= len(names) or self._needed.intersection(names[count:]):
+            raise VtlError(f"{self._path}: has the inputs {names}, and was given {count} arrays")
+        if len({len(x) for x in batches}) > 1:
+            lengths = [len(x) for x in batches]
+            raise VtlError(f"{self._path}: its inputs were given batches of {lengths} records")
+        blanks = [np.zeros((len(batches[0]), *self._shapes[x][1:])) for x in names[count:]]
+        arrays = (np.asarray(x, np.float32) for x in (*batches, *blanks))
+        return dict(zip(names, arrays, strict=True))
 
 
 class Shapes(NamedTuple):

@@ -10,6 +10,7 @@ import numpy as np
 
 from vtl import workspace
 from vtl.engines.interface import Engine, Features
+from vtl.engines.vtl_layers import kind_of
 from vtl.errors import VtlError
 from vtl.files import fingerprint, replacing
 from vtl.formats import caffe_pb2 as pb
@@ -60,7 +61,7 @@ def _frozen_blob(
         is_random = (
             layer.type == "Dropout" or layer.pooling_param.pool == layer.pooling_param.STOCHASTIC
         )
-        return not (is_random or judges or layer.type in _ACROSS_RECORDS)
+        return not (is_random or judges or kind_of(layer) in _ACROSS_RECORDS)
 
     constant = len(list(takewhile(is_constant, body))) if len(sources) == 1 else 0
     for end in range(constant, 0, -1):

@@ -10,6 +10,7 @@ import numpy as np
 
 from vtl import workspace
 from vtl.engines.interface import Engine, weights_for
+from vtl.engines.vtl_layers import copy_module
 from vtl.errors import VtlError
 from vtl.files import fingerprint_file, locked, read_text, write_text
 from vtl.formats import caffe_pb2 as pb
@@ -129,6 +130,7 @@ def import_model(
         write_text(folder.classes, "".join(f"{x}\n" for x in names))
         for path in (folder.deploy, folder.derived_deploy):
             write_text(path, text)
+        copy_module(scoring.message.layer, folder.path)
         write_training_videos(folder, publish.videos_behind([weights]))
         run = Run(
             name, {"seed": 0, "starting weights": fingerprint_file(weights)}, engine.name, "",

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from vtl.engines.vtl_layers import copy_module
 from vtl.files import exchange, write_text
 from vtl.formats.manifest import Video
 from vtl.formats.run import find_run, read_training_videos, write_training_videos
@@ -40,6 +41,7 @@ def package(spec: RunSpec, summary: NetSummary, folder: ModelFolder) -> None:
         write_text(folder.test_net, scoring.test_net)
     write_text(folder.train_val, spec.net.text)
     write_text(folder.solver, spec.solver.text)
+    copy_module(spec.net.message.layer, folder.path)
     write_training_videos(folder, _training_videos(spec))
 
 

@@ -58,8 +58,20 @@ BACKBONES = {
     "resnet18": "timm/resnet18.a1_in1k",
     "resnet50": "timm/resnet50.a1_in1k",
     "convnext": "timm/convnext_tiny.fb_in22k",
+    "dinov2": "facebook/dinov2-small",
+    "siglip": "google/siglip-base-patch16-224",
 }
+# The side of the patches into which each transformer cuts a picture.
+PATCHES = {"dinov2": 14, "siglip": 16}
+_MOST_PATCHES_ACROSS = 64  # attention's time and memory grow with the fourth power of this
 NETS = (*dict.fromkeys(net for net, _ in PLAIN_NETS), *BACKBONES)
+
+
+def check_tokens(net: str, side: int) -> None:
+    """Refuse pictures that give a transformer no patch, or too many."""
+    least, most = PATCHES[net], PATCHES[net] * _MOST_PATCHES_ACROSS
+    if not least <= side <= most:
+        raise VtlError(f"{net} takes pictures of {least} to {most} pixels a side, not {side}")
 
 
 def crop_size(net: str, size: int) -> int:
@@ -67,7 +79,10 @@ def crop_size(net: str, size: int) -> int:
     if net in BACKBONES:
         if size < 64:
             raise VtlError(f"{net} needs pictures of size 64 or more, not {size}")
-        return size * 7 // 8
+        if net in PATCHES:
+            check_tokens(net, size)
+        patch = PATCHES.get(net, 1)
+        return size * 7 // 8 // patch * patch
     if (net, size) not in PLAIN_NETS:
         sizes = ", ".join(str(s) for n, s in PLAIN_NETS if n == net)
         raise VtlError(f"{net} is not defined at size {size}. Its sizes are {sizes}")

@@ -1,24 +1,20 @@
 """Published ImageNet models in Caffe 1.0's layers, each layer with the origin of its weights."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vtl.formats import caffe_pb2 as pb
+from vtl.zoo.architectures import PATCHES, check_tokens
 from vtl.zoo.builder import Builder, Origin, Published, constant, learning
-
-MEAN_BGR = (103.53, 116.28, 123.675)
-_STD_RGB = np.array([0.229, 0.224, 0.225]) * 255
-_PIXEL_SCALE = 1 / 64
+from vtl.zoo.pixels import MEAN_BGR as MEAN_BGR
+from vtl.zoo.pixels import PIXEL_SCALE, for_bgr_pixels
+from vtl.zoo.transformers import dinov2, siglip
 
 _RESNET_STAGES = {"resnet18": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3)}
 _CONVNEXT_STAGES = ((96, 3), (192, 3), (384, 9), (768, 3))
-
-
-def _for_bgr_pixels(kernels: NDArray[Any]) -> NDArray[Any]:
-    """Kernels that took normalised RGB, made to take scaled BGR less the mean."""
-    return np.asarray(kernels / (_PIXEL_SCALE * _STD_RGB[:, None, None]))[:, ::-1]
 
 
 def _pair(key: str) -> Origin:
@@ -29,7 +25,7 @@ def resnet(net: Builder, name: str, learn_statistics: bool) -> None:
     """Append ResNet-18 or ResNet-50, up to the blob `features`."""
 
     def conv_bn(conv: str, norm: str, kernels: int, size: int, stride: int = 1) -> str:
-        convert = _for_bgr_pixels if conv == "conv1" else np.asarray
+        convert: Callable[[Any], NDArray[Any]] = for_bgr_pixels if conv == "conv1" else np.asarray
         net.conv(
             conv.replace(".", "_"), kernels, size, stride, size // 2, bias=None,
             origin=lambda model: [convert(model[f"{conv}.weight"])],
@@ -133,7 +129,7 @@ def convnext(net: Builder) -> None:
     )
     net.conv(
         "conv1", 96, 4, 4,
-        origin=lambda model: [_for_bgr_pixels(model["stem.0.weight"]), model["stem.0.bias"]],
+        origin=lambda model: [for_bgr_pixels(model["stem.0.weight"]), model["stem.0.bias"]],
     )  # fmt: skip
     _layer_norm(net, "stem_norm", "stem.1")
     for stage, (width, blocks) in enumerate(_CONVNEXT_STAGES):
@@ -158,11 +154,24 @@ def convnext(net: Builder) -> None:
     _layer_norm(net, "features", "head.norm")
 
 
-def add_backbone(net: Builder, name: str, learn_statistics: bool = False) -> None:
-    """Appends the layers from pixels to the blob `features`."""
-    net.comment("Folded into conv1, this scale would make it learn thousands of times too fast.")
-    net.add("scaled", "Power", power_param={"scale": _PIXEL_SCALE})
-    if name == "convnext":
-        convnext(net)
+def add_backbone(
+    net: Builder, name: str, learn_statistics: bool = False, top: str = "features"
+) -> None:
+    """Append the layers from the blob `data` to the blob `top`.
+
+    The names in dinov2 and siglip are their own, so either can share a net with any other backbone.
+    """
+    net.back_to_pixels()
+    if name in PATCHES:
+        check_tokens(name, net.side)
+        {"dinov2": dinov2, "siglip": siglip}[name](net)
     else:
-        resnet(net, name, learn_statistics)
+        net.comment(
+            "Folded into conv1, this scale would make it learn thousands of times too fast."
+        )
+        net.add("scaled", "Power", power_param={"scale": PIXEL_SCALE})
+        if name == "convnext":
+            convnext(net)
+        else:
+            resnet(net, name, learn_statistics)
+    net.rename_top(top)

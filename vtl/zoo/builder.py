@@ -1,8 +1,8 @@
 """A few helpers that let a net be written the way a paper describes it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from google.protobuf.message import Message
 from numpy.typing import NDArray
@@ -10,7 +10,13 @@ from numpy.typing import NDArray
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.prototxt import render_layer
 
-Published = Mapping[str, NDArray[Any]]
+
+class Published(Protocol):
+    """The tensors of a published model, by name."""
+
+    def __getitem__(self, name: str, /) -> NDArray[Any]: ...
+
+
 Origin = Callable[[Published], Sequence[NDArray[Any]]]
 """Makes a layer's blobs from the tensors of a published model."""
 
@@ -37,6 +43,7 @@ class Builder:
     def __init__(self, side: int, frozen: bool) -> None:
         self.top = "data"
         self.channels, self.side = 3, side
+        self._picture_side = side
         self.conv_rate = 0 if frozen else 1
         self.parameters = 0
         self.multiplications = 0
@@ -64,6 +71,15 @@ class Builder:
         if origin:
             self.origins[name] = origin
         return self.top
+
+    def back_to_pixels(self) -> None:
+        """Let the next layer read the blob `data`."""
+        self.top, self.channels, self.side = "data", 3, self._picture_side
+
+    def rename_top(self, name: str) -> None:
+        """Give the last layer's top another name."""
+        last = next(x for x in reversed(self._parts) if not isinstance(x, str))
+        self.top = last.top[0] = name
 
     def append(self, layer: pb.LayerParameter) -> None:
         """Append a layer as it is."""

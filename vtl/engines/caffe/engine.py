@@ -15,7 +15,7 @@ from google.protobuf import text_format
 from vtl.engines.caffe.failure import explain
 from vtl.engines.caffe.install import Caffe
 from vtl.engines.caffe.pycaffe import Pycaffe
-from vtl.engines.interface import Scorer, Shapes, Training, WeightsSource, weights_for
+from vtl.engines.interface import Inputs, Scorer, Shapes, Training, WeightsSource, weights_for
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.deploy import SCORES
@@ -74,9 +74,13 @@ class CaffeEngine:
                     for index, array in enumerate(blobs):
                         worker.ask("set", array.tobytes(), layer=name, index=index)
 
-            def score(batch: Floats) -> Floats:
-                _, values = worker.ask("score", batch.tobytes(), shape=batch.shape, blob=blob)
-                return np.frombuffer(values, np.float32).reshape(len(batch), -1)
+            entries = Inputs(net, blob)
+
+            def score(*batches: Floats) -> Floats:
+                arrays = entries.named(batches).values()
+                payload, shapes = b"".join(x.tobytes() for x in arrays), [x.shape for x in arrays]
+                _, values = worker.ask("score", payload, shapes=shapes, blob=blob)
+                return np.frombuffer(values, np.float32).reshape(len(batches[0]), -1)
 
             yield score
 

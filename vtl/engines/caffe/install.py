@@ -7,6 +7,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from vtl.engines import vtl_layers
 from vtl.engines.caffe.failure import fatal_message
 from vtl.errors import VtlError
 
@@ -30,10 +31,11 @@ class Caffe:
     """The folder that holds pycaffe, where that Python does not find it unaided."""
 
     def environment(self) -> dict[str, str]:
-        """The variables under which Caffe logs to standard error and finds pycaffe."""
-        path = os.pathsep.join(filter(None, [str(self.pycaffe), os.environ.get("PYTHONPATH")]))
-        extra = {"PYTHONPATH": path} if self.pycaffe else {}
-        return {**os.environ, "GLOG_logtostderr": "1", "GLOG_minloglevel": "0", **extra}
+        """The variables under which Caffe logs to standard error and finds our modules."""
+        # Our own vtl_layers.py comes first, so that a copy in a model's folder is never run.
+        folders = [vtl_layers.SOURCE.parent, self.pycaffe, os.environ.get("PYTHONPATH")]
+        path = os.pathsep.join(map(str, filter(None, folders)))
+        return {**os.environ, "GLOG_logtostderr": "1", "GLOG_minloglevel": "0", "PYTHONPATH": path}
 
     def problem(self, on_gpu: bool) -> str | None:
         """Try a real convolution, and say why it failed if it did.

@@ -63,10 +63,10 @@ def main():
             target[...] = read_array(requests, target.shape)
             reply = {}
         elif request["do"] == "score":
-            shape = request["shape"]
-            entry = net.blobs[net.inputs[0]]
-            entry.reshape(*shape)
-            entry.data[...] = read_array(requests, shape)
+            for index, shape in enumerate(request["shapes"]):
+                entry = net.blobs[net.inputs[index]]
+                entry.reshape(*shape)
+                entry.data[...] = read_array(requests, shape)
             net.forward()
             payload = net.blobs[request["blob"]].data.tobytes()
             reply = {"bytes": len(payload)}

@@ -14,6 +14,7 @@ from vtl.engines.torch.nodes import FeedNode, Node, PythonNode, SplitNode, Tenso
 from vtl.engines.torch.parameters import Parameters
 from vtl.engines.torch.splits import with_splits
 from vtl.engines.torch.step import FEEDS, OVERWRITABLE, check_type, check_weights, tops_of
+from vtl.engines.vtl_layers import kind_of
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.deploy import loss_weights
 from vtl.formats.prototxt import Layer, NetFile
@@ -81,7 +82,7 @@ class BlobNet:
             node = SplitNode(layer, bottoms, tops, self.parameters)
             node.build()
         else:
-            kind = PythonNode if message.type == "Python" else TensorNode
+            kind = PythonNode if kind_of(message) == "Python" else TensorNode
             node = kind(layer, bottoms, tops, self.parameters)
             node.build(self._training)
         check_weights(layer, len(node.handle.blobs), self.layers_with_blobs)

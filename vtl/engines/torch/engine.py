@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from vtl.engines.interface import Scorer, Shapes, Training, WeightsSource, weights_for
+from vtl.engines.interface import Inputs, Scorer, Shapes, Training, WeightsSource, weights_for
 from vtl.engines.torch import devices
 from vtl.engines.torch.blob import layout_of
 from vtl.engines.torch.blob_net import BlobNet
@@ -24,6 +24,7 @@ from vtl.engines.torch.parameters import Parameters
 from vtl.engines.torch.precision import computing
 from vtl.engines.torch.solver import Solver
 from vtl.engines.torch.step import FEEDS, check_type, is_out_of_memory
+from vtl.engines.vtl_layers import kind_of
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.deploy import SCORES, leading_to
@@ -113,9 +114,9 @@ class TorchEngine:
     @contextmanager
     def scorer(self, net: NetFile, weights: WeightsSource, blob: str = SCORES) -> Iterator[Scorer]:
         """Yield a function from a batch of inputs to the rows of `blob`. Threads may share it."""
-        layers, (entry,) = leading_to(net.in_phase(pb.TEST), [blob]), net.input_shapes()
+        layers, entries = leading_to(net.in_phase(pb.TEST), [blob]), Inputs(net, blob)
         with self._computing(False, net):
-            if any(layer.message.type == "Python" for layer in layers):
+            if any(kind_of(layer.message) == "Python" for layer in layers):
                 parameters = Parameters(self.device)
                 module: Net | BlobNet = BlobNet(layers, parameters, training=False)
                 parameters.initialise([weights_for(net, parameters.shapes(), weights, blob)])
@@ -125,18 +126,22 @@ class TorchEngine:
             threading.Lock() if isinstance(module, BlobNet) or module.has_state else nullcontext()
         )
 
-        def forward(inputs: Tensor) -> Tensor:
+        def forward(inputs: dict[str, Tensor]) -> Tensor:
             if isinstance(module, Net):
-                return module.forward({entry: inputs})[1][blob]
-            module.blobs[entry].values.write(inputs.clone())
+                return module.forward(inputs)[1][blob]
+            for name in inputs.keys() & module.blobs.keys():
+                module.blobs[name].values.write(inputs[name].clone())
             module.forward()
             return module.blobs[blob].values.read(self.device)
 
-        def score(batch: Floats) -> Floats:
+        def tensor(batch: Floats) -> Tensor:
+            values = torch.from_numpy(batch).to(self.device)
+            return values.contiguous(memory_format=layout_of(batch.ndim))
+
+        def score(*batches: Floats) -> Floats:
             with turn, self._computing(False, net), torch.no_grad():
-                inputs = torch.from_numpy(batch).to(self.device)
-                result = forward(inputs.contiguous(memory_format=layout_of(batch.ndim)))
-                values: Floats = result.reshape(len(batch), -1).cpu().numpy()
+                inputs = {name: tensor(x) for name, x in entries.named(batches).items()}
+                values: Floats = forward(inputs).reshape(len(batches[0]), -1).cpu().numpy()
             return values
 
         yield score
@@ -151,7 +156,7 @@ class TorchEngine:
             for file in (*(x.message for x in files), *settings.test_net_param)
             for x in file.layer
         ]
-        has_python = any(layer.type == "Python" for layer in layers)
+        has_python = any(kind_of(layer) == "Python" for layer in layers)
         with ExitStack() as cleanup, self._computing(True, net):
             if not (has_python or settings.debug_info or settings.snapshot_diff):
                 yield GraphSolver(training, self.device, GROUP, cleanup)

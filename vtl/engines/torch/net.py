@@ -16,6 +16,7 @@ from vtl.engines.torch.step import (
     check_wiring,
     tops_of,
 )
+from vtl.engines.vtl_layers import kind_of
 from vtl.formats.deploy import loss_weights
 from vtl.formats.prototxt import Layer
 
@@ -57,7 +58,7 @@ class Net(nn.Module):
             if message.type in FEEDS or (message.type == "Input" and set(tops) & set(inputs)):
                 continue
             check_type(layer)
-            if message.type == "Python":
+            if kind_of(message) == "Python":
                 raise layer.error("a Python layer cannot be exported, or shared among processes")
             check_wiring(layer, shapes.keys() - {"(automatic)"})
             step = Step(layer, [shapes[x] for x in bottoms], parameters, training, processes)

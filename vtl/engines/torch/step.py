@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from vtl.engines.torch.blob import layout_of
-from vtl.engines.torch.layers.registry import LAYERS, Setup
+from vtl.engines.torch.layers.registry import LAYERS, PYTHON_LAYERS, Setup
 from vtl.engines.torch.parameters import Parameters
+from vtl.engines.vtl_layers import kind_of
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.prototxt import Layer
@@ -91,8 +92,9 @@ class Step:
         self._top_count = len(tops_of(message))
         if not shapes and message.type not in ("Input", "DummyData", "Parameter"):
             raise layer.error("needs a bottom")
+        kind = kind_of(message)
         try:
-            self._forward = LAYERS[message.type](self.setup)
+            self._forward = (LAYERS if kind == message.type else PYTHON_LAYERS)[kind](self.setup)
         except OSError as error:
             raise layer.error(f"{error.filename}: {error.strerror}") from None
         except LAYER_ERRORS as error:
@@ -100,7 +102,7 @@ class Step:
         try:
             inspect.signature(self._forward).bind(*shapes)
         except TypeError:
-            raise layer.error(f"a {message.type} cannot take {len(shapes)} bottoms") from None
+            raise layer.error(f"a {kind} cannot take {len(shapes)} bottoms") from None
 
     def explained(self, error: Exception, shapes: Sequence[torch.Size]) -> Exception:
         """Turn a failure of this layer into a message with its file and line."""

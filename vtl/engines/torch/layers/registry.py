@@ -59,8 +59,14 @@ class Setup:
 
 
 LAYERS: dict[str, Callable[[Setup], Forward]] = {}
+PYTHON_LAYERS: dict[str, Callable[[Setup], Forward]] = {}
 
 
 def layer(kind: str) -> Callable[[Callable[[Setup], Forward]], Callable[[Setup], Forward]]:
     """Register a function as the layer of this type."""
     return lambda build: LAYERS.setdefault(kind, build)
+
+
+def python_layer(name: str) -> Callable[[Callable[[Setup], Forward]], Callable[[Setup], Forward]]:
+    """Register a function to stand in for the class of this name in vtl_layers.py."""
+    return lambda build: PYTHON_LAYERS.setdefault(name, build)

@@ -82,6 +82,7 @@ class ModelFolder(PrototxtFolder):
     training_videos = _Child("training_videos.json")
     test_net = _Child("test_data.prototxt")
     metrics = _Child("metrics.json")
+    health = _Child("health.json")
     scores = _Child("scores.csv")
     report = _Child("report.html")
     first_kernels = _Child("start_kernels.npy")

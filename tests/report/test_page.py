@@ -67,3 +67,26 @@ def test_frames_can_be_left_out_and_an_empty_workspace_has_a_report(vtl, trained
     shutil.rmtree("models")
     vtl("report", "-o", "out/empty.html")
     assert "No run has been evaluated" in Path("out/empty.html").read_text()
+
+
+def test_kernels_stand_side_by_side_on_wide_and_narrow_screens(vtl, trained, page):
+    vtl("prepare", "images", "others", "images", "--size", 32)
+    mixed = "clips_2conv_random_all_plus_stills_32"
+    for name in ("others_2conv_32", runs.SCRATCH, mixed):
+        runs.slim(name, 5)
+        vtl("train", name, "--engine", "torch")
+    vtl("report")
+    page.goto(Path("report.html").absolute().as_uri())
+    figure_4, figure_6 = page.locator("#kernels .side-by-side").all()
+    captions = [x.locator("figcaption").all_inner_texts() for x in (figure_4, figure_6)]
+    assert [[x.removesuffix(" (seed 1)") for x in row] for row in captions] == [
+        ["others", "stills"],
+        ["clips", "clips + stills", "others", "stills"],
+    ]
+    sheets = [x.get_attribute("src") for x in figure_6.locator("img").all()]
+    assert sheets[1] == page.locator(f"#run-{mixed} img.kernels").get_attribute("src") != sheets[0]
+    for width in (1300, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        left, right = (x.bounding_box() for x in figure_6.locator("img").all()[:2])
+        assert left["y"] == pytest.approx(right["y"], abs=1) and left["x"] < right["x"]
+        assert page.evaluate("document.documentElement.scrollWidth") <= width

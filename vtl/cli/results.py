@@ -46,6 +46,7 @@ def evaluate(
     from vtl.files import locked
     from vtl.inference.evaluate import evaluate_collection
     from vtl.paper.deviations import of_test_data
+    from vtl.training.dead_nets import refuse_dead_model
     from vtl.training.evaluation import evaluate_run
     from vtl.training.models import find_model, open_collection, open_model
 
@@ -53,6 +54,7 @@ def evaluate(
     choice = choose(engine or ("torch" if run.engine == "torch" else None), device)
     say(f"Engine {choice.engine.name} on {choice.device}")
     if source:
+        refuse_dead_model(choice.engine, folder, run)
         model = open_model(folder.path)
         collection = open_collection(model, source, kind, labelled=True)
         metrics = evaluate_collection(model, choice.engine, collection, pool, batch)
@@ -103,6 +105,8 @@ def diff(as_json: bool, markdown: bool, as_csv: bool, tolerance: float | None) -
             title: [list(HEADINGS), *(x.cells() for x in some)]
             for title, some in diff.tables(results).items()
         }
+        if dead := diff.dead_rows():
+            tables["Dead nets, which are no results"] = [["run", "cause"], *dead]
         tables["The paper's claims"] = [list(claims.HEADINGS), *map(list, claims.verdicts(results))]
         for title, table in tables.items():
             if markdown:

@@ -1,6 +1,9 @@
 """The paper's tables beside our results."""
 
+from collections.abc import Sequence
+
 from vtl.report.tables import Row
+from vtl.training.health import dead_runs
 from vtl.training.results import Result
 from vtl.zoo import paper
 
@@ -34,6 +37,12 @@ def tables(results: dict[str, Result]) -> dict[str, list[Row]]:
     own = {experiment.name for experiment in paper.EXPERIMENTS}
     others = [headline_row(result) for name, result in results.items() if name not in own]
     return titled | ({"Runs outside the paper": others} if others else {})
+
+
+def dead_rows(names: Sequence[str] = ()) -> list[list[str]]:
+    """The folder and the cause of each dead run: of these experiments, or of any."""
+    dead = dead_runs().items()
+    return [[str(x.path), cause] for x, cause in dead if not names or x.path.parts[1] in names]
 
 
 def misses(rows: list[Row], tolerance: float) -> list[str]:

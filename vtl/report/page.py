@@ -17,8 +17,8 @@ from vtl.formats.log import loss_curves
 from vtl.formats.manifest import find_manifest
 from vtl.formats.records import Key
 from vtl.formats.scores import VideoScores, read_scores
-from vtl.formats.weights import view_weights
 from vtl.report import figures
+from vtl.report.kernels import comparisons, learned_kernels
 from vtl.report.tables import HEADINGS, Row
 from vtl.training.results import Result
 from vtl.workspace import DatasetFolder
@@ -97,11 +97,11 @@ def _section(result: Result, frames: bool) -> dict[str, Any]:
         plots["AP"] = figures.bars(list(by_class), list(by_class.values()), None, "AP")
     kernels = {}
     if folder.first_kernels.exists():
-        kernels["First-layer kernels before fine-tuning"] = read_array(folder.first_kernels)
-    if folder.weights.exists():
-        title = "After fine-tuning" if kernels else "First-layer kernels, learned from scratch"
-        kernels[title] = next(iter(view_weights(folder.weights).values()))[0]
-    section["kernels"] = {title: uri for title, x in kernels.items() if (uri := figures.kernels(x))}
+        before = figures.kernels(read_array(folder.first_kernels))
+        kernels["First-layer kernels before fine-tuning"] = before
+    title = "After fine-tuning" if kernels else "First-layer kernels, learned from scratch"
+    kernels[title] = learned_kernels(result)
+    section["kernels"] = {title: uri for title, uri in kernels.items() if uri}
     return section
 
 
@@ -111,8 +111,9 @@ def write_report(
     tables: dict[str, list[Row]],
     claims: Sequence[Sequence[str]] = (),
     frames: bool = True,
+    dead: Sequence[Sequence[str]] = (),
 ) -> None:
-    """Write a page with these tables and verdicts, and a section for each result."""
+    """Write a page with these tables, verdicts and dead runs, and a section for each result."""
     rows, overview = [row for table in tables.values() for row in table], {}
     if comparable := [x for x in rows if x.difference is not None and "loss" not in x.metric]:
         overview["Ours against the paper's"] = figures.ours_against_paper(comparable)
@@ -127,6 +128,12 @@ def write_report(
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
     sections = [_section(result, frames) for result in results]
     page = environment.get_template("page.html").render(
-        tables=tables, headings=HEADINGS, claims=claims, overview=overview, sections=sections
+        tables=tables,
+        headings=HEADINGS,
+        claims=claims,
+        overview=overview,
+        sections=sections,
+        dead=dead,
+        comparisons=comparisons(results),
     )
     write_text(output, page)

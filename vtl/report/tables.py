@@ -3,7 +3,7 @@
 import statistics
 from dataclasses import dataclass, field
 
-from vtl.training.results import Result
+from vtl.training.results import SHARED_PRETRAINING, Result
 
 HEADINGS = ("experiment", "metric", "paper", "ours", "difference", "tested on", "deviations")
 
@@ -23,6 +23,7 @@ class Row:
     seeds: int = 0
     tested_on: str = ""
     seeds_left_out: list[str] = field(default_factory=list)
+    shares_pretraining: bool = False
 
     @property
     def difference(self) -> float | None:
@@ -34,6 +35,7 @@ class Row:
         ours = "" if self.ours is None else f"{self.ours:.3f}"
         if self.spread is not None:
             ours += f" ± {self.spread:.3f} ({self.seeds} seeds)"
+        sharing = [SHARED_PRETRAINING] if self.shares_pretraining else []
         return [
             self.experiment,
             self.metric + (f" after {self.epoch} epochs" if self.epoch else ""),
@@ -41,7 +43,7 @@ class Row:
             ours,
             "" if self.difference is None else f"{self.difference:+.3f}",
             self.tested_on,
-            "; ".join([*self.deviations, *self.seeds_left_out]),
+            "; ".join([*self.deviations, *self.seeds_left_out, *sharing]),
         ]
 
     def filled(self, result: Result | None, epoch: int | None = None) -> "Row":
@@ -50,4 +52,5 @@ class Row:
             self.ours, self.spread = statistics.fmean(values), result.spread(self.metric, epoch)
             self.seeds, self.deviations = len(values), result.deviations
             self.tested_on, self.seeds_left_out = result.tested_on, result.left_out
+            self.shares_pretraining = result.shares_pretraining
         return self

@@ -30,22 +30,26 @@ class NetSummary(NamedTuple):
 
 def _check_something_learns(spec: RunSpec, shapes: Shapes) -> None:
     layers = spec.train_layers
-    if any(_gathers_statistics(layer.message) for layer in layers):
+    if any(gathers_statistics(layer.message) for layer in layers):
         return
     if spec.solver.message.base_lr <= 0:
         raise spec.solver.error("base_lr", "must be above 0, or the run would learn nothing")
     losses = [x.message for x in layers if any(loss_weights(x.message))]
     judged = [blob for loss in losses for blob in (*loss.top, *loss.bottom)]
-    for layer in leading_to(layers, judged):
-        rates = [param.lr_mult for param in layer.message.param]
-        blobs = len(shapes.parameters.get(layer.message.name, ()))
-        if layer.message.type != "BatchNorm" and (any(rates) or len(rates) < blobs):
-            return
+    if any(learns(layer.message, shapes) for layer in leading_to(layers, judged)):
+        return
     cause = "every layer before its loss is frozen" if losses else "it has no loss that counts"
     raise VtlError(f"{spec.net.path}: the net would learn nothing, as {cause}")
 
 
-def _gathers_statistics(layer: pb.LayerParameter) -> bool:
+def learns(layer: pb.LayerParameter, shapes: Shapes) -> bool:
+    """Whether the solver changes any of the layer's weights."""
+    rates, blobs = [param.lr_mult for param in layer.param], shapes.parameters.get(layer.name, ())
+    return layer.type != "BatchNorm" and (any(rates) or len(rates) < len(blobs))
+
+
+def gathers_statistics(layer: pb.LayerParameter) -> bool:
+    """Whether it is a BatchNorm that normalises by each batch's own statistics."""
     return layer.type == "BatchNorm" and not layer.batch_norm_param.use_global_stats
 
 

@@ -16,6 +16,7 @@ from vtl.formats.sources import fingerprint_sources, source_of
 from vtl.inference.evaluate import evaluate_images, evaluate_videos
 from vtl.inference.model import Model
 from vtl.inference.own_data import NotClassLabels, evaluate_own_data
+from vtl.training.dead_nets import refuse_dead_model
 from vtl.training.models import take_up_edited_deploy
 from vtl.training.results import current_fingerprint
 from vtl.workspace import DatasetFolder, ModelFolder
@@ -62,6 +63,7 @@ def evaluate_run(
 ) -> dict[str, Any]:
     """Measure, and keep the result. Other poolings are kept beside the mean's, not over it."""
     folder, run = model.folder, model.run
+    refuse_dead_model(engine, folder, run)
 
     def beside(path: Path) -> Path:
         return path if pool == "mean" else path.with_stem(f"{path.stem}_{pool}")
@@ -104,6 +106,7 @@ def current_metrics(
     """The stored metrics if they still hold, else new ones. None if there is no test split."""
     run = find_run(folder)
     assert run
+    refuse_dead_model(engine, folder, run)
     take_up_edited_deploy(folder, run)
     if run.cannot_score or not (run.test_data or run.test_blobs):
         return None

@@ -11,6 +11,7 @@ from vtl.formats import caffe_pb2 as pb
 from vtl.formats.manifest import find_manifest, read_manifest
 from vtl.formats.prototxt import SolverFile, read_solver, test_nets, train_net
 from vtl.formats.sources import reads_lmdb, source_of
+from vtl.training.dead_nets import refuse_start_on_record
 from vtl.training.models import is_someone_elses
 from vtl.training.spec import Mixture, RunOptions, RunSpec
 from vtl.workspace import DatasetFolder, ModelFolder
@@ -65,6 +66,8 @@ def _mixture(data: DatasetFolder, experiment: Experiment | None) -> Mixture | No
 def _weights_file(name: str) -> Path:
     """A file, or else a model by its folder or by its name under models/."""
     models = () if Path(name).is_file() else (ModelFolder(Path(name)), workspace.model(name))
+    for model in models:
+        refuse_start_on_record(model.path)
     return next((model.weights for model in models if model.weights.is_file()), Path(name))
 
 
@@ -81,6 +84,14 @@ def _default_weights(solver: SolverFile, experiment: Experiment | None) -> tuple
         return (experiment.starting_weights,) if experiment.starting_weights else ()
     # A solver of the user's own may name them in a command in its header.
     return weights_list(re.findall(r"(?m)^#\s+caffe train .* -weights (\S+)", solver.text)[:1])
+
+
+def _own_pretraining(solver: SolverFile, source: Experiment, seed: int | None) -> Path | None:
+    """The weights that pre-training with this further seed gave, if there has been one."""
+    if seed is None or seed == solver.message.random_seed:
+        return None
+    weights = workspace.model(source.name).seed(seed).weights
+    return weights if weights.exists() else None
 
 
 def load_spec(target: str, options: RunOptions) -> RunSpec:
@@ -102,11 +113,14 @@ def load_spec(target: str, options: RunOptions) -> RunSpec:
         mixture = _mixture(DatasetFolder(source.parent), experiment)
     start = _default_weights(solver, experiment)
     skips_pretraining = options.weights or options.snapshot or settings.weights
+    pretraining = experiment.source if experiment and not skips_pretraining else None
+    if pretraining and (own := _own_pretraining(solver, pretraining, options.seed)):
+        start, pretraining = (own,), None
     return RunSpec(
         name, solver, net, options, experiment,
         [x for x in (test_net, *(other for other, _ in others)) if x is not net], test_layers,
         data_layer, pixel_source(test_layers), mixture,
         starting_weights=options.weights or start,
-        pretraining=experiment.source if experiment and not skips_pretraining else None,
+        pretraining=pretraining,
         backbone=next((x for x in NETS if workspace.backbone_weights(x) in start), None),
     )  # fmt: skip

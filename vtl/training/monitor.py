@@ -12,6 +12,7 @@ from vtl.console import Progress, say
 from vtl.errors import VtlError
 from vtl.formats import log
 from vtl.formats.weights import snapshot_weights, view_weights
+from vtl.training.dead_nets import Watch
 from vtl.training.snapshots import Snapshots, is_finite
 from vtl.training.spec import RunSpec
 
@@ -49,7 +50,12 @@ def stop_requests() -> Iterator[threading.Event]:
 
 @contextmanager
 def watching(
-    spec: RunSpec, log_file: Path, snapshots: Snapshots, first: int
+    spec: RunSpec,
+    log_file: Path,
+    snapshots: Snapshots,
+    first: int,
+    watch: Watch,
+    stop: threading.Event,
 ) -> Iterator[Callable[[str], None]]:
     """Yield what an engine calls with each line of its log."""
     settings, unfinished = spec.solver.message, list[int]()
@@ -58,10 +64,15 @@ def watching(
         """A snapshot's line comes before its solver state is written, and the next line after."""
         while unfinished:
             iteration = unfinished.pop()
-            if not is_finite(view_weights(snapshot_weights(snapshots.state(iteration)))):
+            weights = snapshot_weights(snapshots.state(iteration))
+            if not is_finite(view_weights(weights)):
                 raise diverged(spec, f"the weights are not numbers at iteration {iteration}")
-            snapshots.deliver(iteration)
+            is_asked_for = settings.snapshot and iteration % settings.snapshot == 0
+            if is_asked_for or iteration == settings.max_iter or stop.is_set():
+                snapshots.deliver(iteration)  # the others are only for the watch
             snapshots.tidy()
+            if not stop.is_set():
+                watch.look(iteration, weights)
 
     with (
         log_file.open("a", buffering=1) as file,

@@ -20,7 +20,16 @@ from vtl.formats.manifest import PREPROCESSING, find_manifest
 from vtl.formats.run import Run, find_run, write_run
 from vtl.formats.weights import Weights, snapshot_weights, view_state, write_weights
 from vtl.system import require_disk
-from vtl.training import checks, frozen_features, monitor, plan, publish, starting_weights
+from vtl.training import (
+    checks,
+    dead_nets,
+    frozen_features,
+    health,
+    monitor,
+    plan,
+    publish,
+    starting_weights,
+)
 from vtl.training.checks import NetSummary
 from vtl.training.evaluation import current_metrics
 from vtl.training.snapshots import (
@@ -56,12 +65,26 @@ def train(
         published = find_run(model)
         is_successor = (published and published.done) or now.resume_from == model.unfinished
         folder = model.unfinished if is_successor else model
-        _train(spec, summary, choice, folder, now.resume_from, deviations)
+        try:
+            _train(spec, summary, choice, folder, now.resume_from, deviations)
+        except dead_nets.DeadNet as death:
+            if is_successor and published:
+                raise _without_successor(model, death) from None
+            raise
         try:
             return current_metrics(folder, choice.engine, test_deviations)
         finally:
             if is_successor:
                 publish.publish(model)
+
+
+def _without_successor(model: ModelFolder, death: VtlError) -> VtlError:
+    """Put a dead successor under previous/, so that nothing goes on from it."""
+    if not model.unfinished.path.exists():
+        return death
+    publish.set_aside(model.unfinished.path.glob("*"), model)
+    model.unfinished.path.rmdir()
+    return VtlError(f"{death}.\nThe earlier model stays, and the dead run is in {model.previous}")
 
 
 def _own_version() -> str:
@@ -160,6 +183,13 @@ def _training(
     return training
 
 
+def _refuse_to_go_on_dead(spec: RunSpec, folder: ModelFolder, earlier: Run) -> None:
+    """The same run would die again. A longer one gets its chance."""
+    cause = health.cause_of_death(folder)
+    if cause and spec.solver.message.max_iter <= earlier.iterations:
+        raise dead_nets.DeadNet(spec.folder, cause)
+
+
 def _train(
     spec: RunSpec,
     summary: NetSummary,
@@ -172,6 +202,7 @@ def _train(
         mix(*spec.mixture)
     # These come first, as the files that they read may be the old run's own.
     copied = {} if spec.options.snapshot else starting_weights.copied_weights(spec, summary)
+    dead_nets.refuse_dead_start(spec, summary, choice.engine, copied)
     run = _new_run(spec, summary, choice)
     run.deviations = list(deviations)
     if published := find_run(
@@ -179,6 +210,7 @@ def _train(
     ):  # this order tells the two apart, whatever the clock says
         run.started = max(run.started, published.started + 0.001)
     if resume_from and (earlier := find_run(resume_from)):
+        _refuse_to_go_on_dead(spec, resume_from, earlier)
         run.inputs, run.seconds = earlier.inputs | run.inputs, earlier.seconds
         run.versions = earlier.versions | run.versions
         if resume_from != folder:
@@ -198,6 +230,7 @@ def _train(
     publish.set_aside(snapshots.strangers(), spec.folder)
     for leftover in [*folder.path.glob(".*.partial"), *folder.snapshots.glob(".*.partial")]:
         leftover.unlink()
+    folder.health.unlink(missing_ok=True)
     publish.package(spec, summary, folder)
     write_run(folder, run)
     if first < run.iterations:
@@ -206,10 +239,14 @@ def _train(
         if first:
             say(f"Resuming {spec.name} at iteration {first:,}")
             training.snapshot = snapshots.state(first)
+        watch = dead_nets.Watch(spec, summary, choice.engine, folder, run)
+        training.solver.snapshot = watch.snapshot_interval
         began = time.monotonic()
         with (
             monitor.stop_requests() as training.stop,
-            monitor.watching(spec, folder.log, snapshots, first) as training.log,
+            monitor.watching(
+                spec, folder.log, snapshots, first, watch, training.stop
+            ) as training.log,
         ):
             choice.engine.train(training)
         run.seconds += time.monotonic() - began
@@ -223,7 +260,11 @@ def _train(
             raise Interrupted(
                 f"{spec.name} stopped at iteration {snapshots.latest():,}; {again} resumes it"
             )
-    copy_file(snapshot_weights(snapshots.state(run.iterations)), folder.weights)
+    final = snapshot_weights(snapshots.state(run.iterations))
     snapshots.tidy(keep=1)
+    dead_nets.examine(choice.engine, folder, run, final)
+    if cause := health.cause_of_death(folder):
+        raise dead_nets.DeadNet(spec.folder, cause)
+    copy_file(final, folder.weights)
     run.done = True
     write_run(folder, run)

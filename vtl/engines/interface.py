@@ -93,7 +93,7 @@ class OpenWeights:
         return self._arrays
 
 
-WeightsSource = Path | OpenWeights
+WeightsSource = Path | OpenWeights | Weights
 
 
 class Engine(Protocol):
@@ -105,6 +105,9 @@ class Engine(Protocol):
     def versions(self) -> dict[str, str]:
         """The version of each program that it runs."""
 
+    def scoring_precisions(self) -> list[str]:
+        """Those that `scorer` takes on this machine, the fastest first."""
+
     def check(self, net: NetFile, solver: SolverFile | None = None) -> None:
         """Refuse, by file and line, whatever this engine would not honour."""
 
@@ -115,9 +118,24 @@ class Engine(Protocol):
         """Train to `max_iter` or until stopped, and leave a snapshot."""
 
     def scorer(
-        self, net: NetFile, weights: WeightsSource, blob: str = SCORES
+        self, net: NetFile, weights: WeightsSource, blob: str = SCORES, precision: str = "fp32"
     ) -> AbstractContextManager[Scorer]:
-        """Refuses weights that lack any layer on which `blob` depends."""
+        """Refuses weights that lack any layer on which `blob` depends.
+
+        `precision` is that of a backbone's products. The layers after it stay in fp32.
+        """
+
+
+def fastest_precision(engine: Engine) -> str:
+    """A precision that scores at least 1.5 times as fast as fp32 here, or else fp32."""
+    return engine.scoring_precisions()[0]
+
+
+def check_scoring_precision(engine: Engine, precision: str) -> None:
+    """Refuse a precision that an engine does not score in on this machine."""
+    if precision not in (offered := engine.scoring_precisions()):
+        choices = " or ".join(offered)
+        raise VtlError(f"the {engine.name} engine scores in {choices} here, not in {precision}")
 
 
 def weights_for(
@@ -125,10 +143,10 @@ def weights_for(
 ) -> Weights:
     """Left to itself, Caffe scores with random weights in any layer that the file lacks."""
     file = OpenWeights(source) if isinstance(source, Path) else source
-    weights = file.arrays()
+    weights, origin = (file, net.path) if isinstance(file, dict) else (file.arrays(), file.path)
     stored = shapes_of(weights)
     for layer in leading_to(net.in_phase(pb.TEST), [blob]):
         name = layer.message.name
         if name in wanted and not fits(stored.get(name, ()), wanted[name]):
-            raise layer.error(f"{file.path} has no weights of that name and shape")
+            raise layer.error(f"{origin} has no weights of that name and shape")
     return weights

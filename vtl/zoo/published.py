@@ -1,6 +1,6 @@
 """Turning a backbone's published weights into a `.caffemodel`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,26 +20,34 @@ from vtl.zoo.builder import Builder, Published
 _FILE = "model.safetensors"
 
 
-class _Tensors:
+class Tensors:
     """The tensors of an open file, each read when it is asked for."""
 
     def __init__(self, file: Any) -> None:
         self._file, self._names = file, set(file.keys())
 
     def __getitem__(self, name: str) -> NDArray[Any]:
+        return np.asarray(self._file.get_tensor(self._known(name)))
+
+    def rows(self, name: str, indices: Iterable[int]) -> NDArray[Any]:
+        """Read only some rows of a matrix."""
+        matrix = self._file.get_slice(self._known(name))
+        return np.concatenate([matrix[index : index + 1] for index in indices])
+
+    def _known(self, name: str) -> str:
         if name not in self._names:
             raise KeyError(name)
-        return np.asarray(self._file.get_tensor(name))
+        return name
 
 
 @contextmanager
-def reading(net: str, file: Path) -> Iterator[Published]:
+def reading(net: str, file: Path) -> Iterator[Tensors]:
     """Open a published model's `.safetensors` file, and explain what goes wrong in reading it."""
     from safetensors import SafetensorError, safe_open
 
     try:
         with safe_open(file, "numpy") as opened:
-            yield _Tensors(opened)
+            yield Tensors(opened)
     except (SafetensorError, TypeError, ValueError) as error:
         raise VtlError(f"{file}: cut off, or not a .safetensors file ({error})") from None
     except KeyError as error:

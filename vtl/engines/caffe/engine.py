@@ -15,7 +15,15 @@ from google.protobuf import text_format
 from vtl.engines.caffe.failure import explain
 from vtl.engines.caffe.install import Caffe
 from vtl.engines.caffe.pycaffe import Pycaffe
-from vtl.engines.interface import Inputs, Scorer, Shapes, Training, WeightsSource, weights_for
+from vtl.engines.interface import (
+    Inputs,
+    Scorer,
+    Shapes,
+    Training,
+    WeightsSource,
+    check_scoring_precision,
+    weights_for,
+)
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.deploy import SCORES
@@ -42,6 +50,10 @@ class CaffeEngine:
         found = re.search(r"version (\S+)", answer.stdout)
         return {"caffe": found[1] if found else "unknown"}
 
+    def scoring_precisions(self) -> list[str]:
+        """Caffe has only one."""
+        return ["fp32"]
+
     def check(self, net: NetFile, solver: SolverFile | None = None) -> None:
         """Refuse a net that Caffe cannot parse."""
         if net.unknown_field:  # only Caffe can tell a typo from a field that our schema lacks
@@ -65,8 +77,11 @@ class CaffeEngine:
         )
 
     @contextmanager
-    def scorer(self, net: NetFile, weights: WeightsSource, blob: str = SCORES) -> Iterator[Scorer]:
+    def scorer(
+        self, net: NetFile, weights: WeightsSource, blob: str = SCORES, precision: str = "fp32"
+    ) -> Iterator[Scorer]:
         """Keep a pycaffe process with the weights loaded, and score batches in it."""
+        check_scoring_precision(self, precision)
         with self._unfilled(net) as worker:
             built = worker.ask_about_net("build", training=False, gpu=bool(self.gpu))
             for name, blobs in weights_for(net, built["parameters"], weights, blob).items():

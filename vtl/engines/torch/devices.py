@@ -4,6 +4,7 @@ import warnings
 
 import torch
 
+from vtl.engines.torch.layers.kernels import HAS_ONEDNN
 from vtl.errors import VtlError
 
 _INSTALL = "https://pytorch.org/get-started/locally/"
@@ -44,14 +45,30 @@ def gpu_problem(index: int | None = None) -> str | None:
     return None
 
 
+def _processor_has_bf16() -> bool:
+    features = torch.cpu.get_capabilities()
+    return any(features.get(x) for x in ("avx512_bf16", "amx_bf16", "bf16", "sve_bf16"))
+
+
+def has_onednn(device: torch.device) -> bool:
+    """Say whether oneDNN's kernels for x86 processors can run on a device."""
+    return device.type == "cpu" and HAS_ONEDNN
+
+
+def scoring_precisions(device: torch.device) -> list[str]:
+    """List the precisions in which a device scores, the fastest first."""
+    has_bf16 = has_onednn(device) and _processor_has_bf16()
+    may_use_it = has_bf16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return ["bf16", "fp32"] if may_use_it else ["fp32"]
+
+
 def check_bf16(device: torch.device) -> None:
     """Refuse a device that would only emulate bf16, which is far slower than fp32."""
     if device.type == "cuda":
         name = f"the {torch.cuda.get_device_name(device)}"
         has_it = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        name, features = "this processor", torch.cpu.get_capabilities()
-        has_it = any(features.get(x) for x in ("avx512_bf16", "amx_bf16", "bf16", "sve_bf16"))
+        name, has_it = "this processor", _processor_has_bf16()
     if not has_it:
         raise VtlError(
             f"{name} has no bf16 instructions, so --precision bf16 would be far slower than "

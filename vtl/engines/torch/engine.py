@@ -12,14 +12,24 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from vtl.engines.interface import Inputs, Scorer, Shapes, Training, WeightsSource, weights_for
+from vtl.engines.interface import (
+    Inputs,
+    Scorer,
+    Shapes,
+    Training,
+    WeightsSource,
+    check_scoring_precision,
+    weights_for,
+)
 from vtl.engines.torch import devices
 from vtl.engines.torch.blob import layout_of
 from vtl.engines.torch.blob_net import BlobNet
 from vtl.engines.torch.blob_solver import BlobSolver
 from vtl.engines.torch.distributed import GROUP
 from vtl.engines.torch.graph_solver import GraphSolver
+from vtl.engines.torch.imitations import fuse_imitations
 from vtl.engines.torch.net import Net
+from vtl.engines.torch.packing import can_pack, pack
 from vtl.engines.torch.parameters import Parameters
 from vtl.engines.torch.precision import computing
 from vtl.engines.torch.solver import Solver
@@ -43,13 +53,25 @@ def check_net(net: NetFile) -> None:
         raise VtlError(f"{net.unknown_field} BVLC Caffe has none; is it a typo, or a fork's?")
 
 
-def load_net(net: NetFile, weights: WeightsSource, blob: str, device: torch.device) -> Net:
-    """Build a deploy net as far as `blob`, with its weights."""
+def load_net(
+    net: NetFile,
+    weights: WeightsSource,
+    blob: str,
+    device: torch.device,
+    packed_as: str | None = None,
+) -> Net:
+    """Build a deploy net as far as `blob`. `packed_as` is a precision for oneDNN's kernels."""
     parameters = Parameters(device)
     layers = leading_to(net.in_phase(pb.TEST), [blob])
     module = Net(layers, net.input_shapes(), parameters, training=False, keep=[blob])
-    parameters.initialise([weights_for(net, parameters.shapes(), weights, blob)])
-    return module.requires_grad_(False)
+    arrays = weights_for(net, parameters.shapes(), weights, blob)
+    packed = {x.step.layer.message.name for x in module.graph.steps if packed_as and can_pack(x)}
+    # The weights to be packed go straight from the file, so that they are never held twice.
+    parameters.load({name: blobs for name, blobs in arrays.items() if name not in packed})
+    module.requires_grad_(False).rewrite(fuse_imitations)
+    if packed_as:
+        module.rewrite(lambda graph: pack(graph, arrays, packed, packed_as))
+    return module
 
 
 class TorchEngine:
@@ -76,6 +98,10 @@ class TorchEngine:
         """Refuse bf16 on a device that has no instructions for it."""
         if precision == "bf16":
             devices.check_bf16(self.device)
+
+    def scoring_precisions(self) -> list[str]:
+        """List those that pay on this device, the fastest first."""
+        return devices.scoring_precisions(self.device)
 
     def check(self, net: NetFile, solver: SolverFile | None = None) -> None:
         """Refuse, by file and line, whatever this engine would not honour."""
@@ -112,8 +138,11 @@ class TorchEngine:
             raise
 
     @contextmanager
-    def scorer(self, net: NetFile, weights: WeightsSource, blob: str = SCORES) -> Iterator[Scorer]:
+    def scorer(
+        self, net: NetFile, weights: WeightsSource, blob: str = SCORES, precision: str = "fp32"
+    ) -> Iterator[Scorer]:
         """Yield a function from a batch of inputs to the rows of `blob`. Threads may share it."""
+        check_scoring_precision(self, precision)
         layers, entries = leading_to(net.in_phase(pb.TEST), [blob]), Inputs(net, blob)
         with self._computing(False, net):
             if any(kind_of(layer.message) == "Python" for layer in layers):
@@ -121,7 +150,8 @@ class TorchEngine:
                 module: Net | BlobNet = BlobNet(layers, parameters, training=False)
                 parameters.initialise([weights_for(net, parameters.shapes(), weights, blob)])
             else:
-                module = load_net(net, weights, blob, self.device)
+                packed_as = precision if devices.has_onednn(self.device) else None
+                module = load_net(net, weights, blob, self.device, packed_as)
         turn = (
             threading.Lock() if isinstance(module, BlobNet) or module.has_state else nullcontext()
         )
@@ -141,7 +171,7 @@ class TorchEngine:
         def score(*batches: Floats) -> Floats:
             with turn, self._computing(False, net), torch.no_grad():
                 inputs = {name: tensor(x) for name, x in entries.named(batches).items()}
-                values: Floats = forward(inputs).reshape(len(batches[0]), -1).cpu().numpy()
+                values: Floats = forward(inputs).float().reshape(len(batches[0]), -1).cpu().numpy()
             return values
 
         yield score

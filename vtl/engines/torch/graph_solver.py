@@ -11,6 +11,7 @@ from vtl.engines.torch.data.arrays import FeatureFeed
 from vtl.engines.torch.data.feed import Feed, Share
 from vtl.engines.torch.data.opening import open_feed
 from vtl.engines.torch.distributed import ProcessGroup
+from vtl.engines.torch.imitations import fuse_imitations
 from vtl.engines.torch.net import Net
 from vtl.engines.torch.solver import Result, Solver
 from vtl.engines.torch.step import FEEDS, check_wiring
@@ -27,6 +28,8 @@ class GraphSolver(Solver):
     ) -> None:
         self._cleanup = cleanup
         super().__init__(training, device, group)
+        for forward in self._passes:
+            forward.net.rewrite(fuse_imitations)
         if device.type == "cuda" or training.compile:
             # Graphs and compiled nets draw from PyTorch's own generator, which is then put back.
             cleanup.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))

@@ -61,7 +61,7 @@ class TensorNode(Node):
         """Make the layer's function and its learnable blobs."""
         shapes = [blob.values.shape for blob in self.bottoms]
         self.step = Step(self.layer, shapes, self.parameters, training)
-        if self.step.setup.declared:
+        if self.step.setup.blobs:
             self.handle.blobs.extend(self.parameters.of(self.layer.message.name))
         self.records = False
         """Whether `forward` prepares for `backward`, which otherwise runs the layer again."""

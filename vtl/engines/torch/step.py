@@ -3,12 +3,13 @@
 import inspect
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from copy import copy
 
 import torch
 from torch import Tensor
 
 from vtl.engines.torch.blob import layout_of
-from vtl.engines.torch.layers.registry import LAYERS, PYTHON_LAYERS, Setup
+from vtl.engines.torch.layers.registry import LAYERS, PYTHON_LAYERS, Forward, Setup
 from vtl.engines.torch.parameters import Parameters
 from vtl.engines.vtl_layers import kind_of
 from vtl.errors import VtlError
@@ -103,6 +104,12 @@ class Step:
             inspect.signature(self._forward).bind(*shapes)
         except TypeError:
             raise layer.error(f"a {kind} cannot take {len(shapes)} bottoms") from None
+
+    def computed_by(self, forward: Forward) -> "Step":
+        """Make a step that runs another function, and whose faults name this layer."""
+        step = copy(self)
+        step._forward = forward
+        return step
 
     def explained(self, error: Exception, shapes: Sequence[torch.Size]) -> Exception:
         """Turn a failure of this layer into a message with its file and line."""

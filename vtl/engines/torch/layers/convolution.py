@@ -15,7 +15,9 @@ from vtl.errors import VtlError
 Sizes = tuple[int, ...]
 
 
-class _Window(NamedTuple):
+class Window(NamedTuple):
+    """A convolution's sizes along each spatial axis."""
+
     kernel: Sizes
     stride: Sizes
     pad: Sizes
@@ -33,12 +35,12 @@ def sizes(name: str, listed: Sequence[int], sides: Sizes, default: int, axes: in
     return tuple(listed) if len(listed) == axes else (listed[0] if listed else default,) * axes
 
 
-def _window(setup: Setup) -> tuple[int, _Window]:
+def window_of(setup: Setup) -> tuple[int, Window]:
     """The channel axis, and the window over the axes after it."""
     p = setup.layer.convolution_param
     axis = setup.axis(p.axis)
     axes = len(setup.shapes[0]) - axis - 1
-    window = _Window(
+    window = Window(
         sizes("kernel", p.kernel_size, (p.kernel_h, p.kernel_w), 0, axes),
         sizes("stride", p.stride, (p.stride_h, p.stride_w), 1, axes),
         sizes("pad", p.pad, (p.pad_h, p.pad_w), 0, axes),
@@ -72,7 +74,7 @@ def _on_each_bottom(operation: Callable[[Tensor], Tensor], axis: int) -> Forward
     return lambda *xs: [as_batch(x) for x in xs]
 
 
-def _with_room(x: Tensor, window: _Window) -> Tensor:
+def _with_room(x: Tensor, window: Window) -> Tensor:
     """Caffe still places one window where the bottom falls short of it by less than a stride."""
     margins: list[int] = []
     for side, size, step, margin, gap in zip(x.shape[2:], *window, strict=True):
@@ -81,7 +83,7 @@ def _with_room(x: Tensor, window: _Window) -> Tensor:
     return F.pad(x, margins) if any(margins) else x
 
 
-def _columns(x: Tensor, window: _Window) -> Tensor:
+def _columns(x: Tensor, window: Window) -> Tensor:
     """Each window's values, laid out along the channel axis."""
     axes = len(window.kernel)
     x = F.pad(_with_room(x, window), [margin for margin in window.pad[::-1] for _ in range(2)])
@@ -91,7 +93,7 @@ def _columns(x: Tensor, window: _Window) -> Tensor:
 
 
 def _by_columns(
-    x: Tensor, weights: Tensor, bias: Tensor | None, window: _Window, groups: int
+    x: Tensor, weights: Tensor, bias: Tensor | None, window: Window, groups: int
 ) -> Tensor:
     """A convolution over a number of axes that PyTorch has none for."""
     columns = _columns(x, window)
@@ -122,7 +124,7 @@ def _space_to_depth(
 @layer("Convolution")
 def convolution(setup: Setup) -> Forward:
     """Convolve each bottom with the same learned filters."""
-    (axis, window), groups = _window(setup), setup.layer.convolution_param.group
+    (axis, window), groups = window_of(setup), setup.layer.convolution_param.group
     kernel, stride, pad, dilation = window
     weights, bias = _filters(setup, axis, kernel, reverse=False)
     native = {1: F.conv1d, 3: F.conv3d}.get(len(kernel))
@@ -149,7 +151,7 @@ def convolution(setup: Setup) -> Forward:
 @layer("Deconvolution")
 def deconvolution(setup: Setup) -> Forward:
     """Run a convolution backwards, which spreads each value over a window."""
-    (axis, window), groups = _window(setup), setup.layer.convolution_param.group
+    (axis, window), groups = window_of(setup), setup.layer.convolution_param.group
     kernel, stride, pad, dilation = window
     weights, bias = _filters(setup, axis, kernel, reverse=True)
     native = {1: F.conv_transpose1d, 2: F.conv_transpose2d, 3: F.conv_transpose3d}.get(len(kernel))
@@ -174,5 +176,5 @@ def deconvolution(setup: Setup) -> Forward:
 @layer("Im2col")
 def im2col(setup: Setup) -> Forward:
     """Lay each window's values out along the channel axis."""
-    axis, window = _window(setup)
+    axis, window = window_of(setup)
     return _on_each_bottom(partial(_columns, window=window), axis)

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-_HAS_ONEDNN = (
+HAS_ONEDNN = (
     torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
 )
 # PyTorch gives some 1x1 convolutions to MKL, which on AMD has half of oneDNN's speed. A dilation
@@ -34,7 +34,7 @@ def conv2d(
     memo: dict[object, Tensor] | None = None,
 ) -> Tensor:
     """Compute `F.conv2d`. `memo`, if given, lasts for as long as the weights stay the same."""
-    if not _HAS_ONEDNN or not is_plain_cpu(x):
+    if not HAS_ONEDNN or not is_plain_cpu(x):
         return F.conv2d(x, weights, bias, stride, pad, dilation, groups)
     if memo is None or torch.is_grad_enabled():
         dilation = _TO_ONEDNN if weights.shape[2:] == (1, 1) and groups == 1 else dilation
@@ -50,7 +50,7 @@ def conv2d(
 
 def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
     """Compute `F.linear`."""
-    if x.ndim != 2 or not (_HAS_ONEDNN and is_plain_cpu(x) and weights.is_contiguous()):
+    if x.ndim != 2 or not (HAS_ONEDNN and is_plain_cpu(x) and weights.is_contiguous()):
         return F.linear(x, weights, bias)
     # One row gains no speed, but scripts expect the very values that it gets within a batch.
     fewest_rows = 2 if torch.is_grad_enabled() else 1

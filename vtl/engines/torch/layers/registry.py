@@ -28,7 +28,8 @@ class Setup:
     """Whether nothing else, not even a gradient, needs the first bottom's value."""
     is_probing: bool = False
     """True while the layer is run only to find its shapes, when it must change nothing."""
-    declared: int = 0
+    blobs: list[Tensor] = field(default_factory=list)
+    """Those that it has declared."""
     mixes_records: bool = False
     """Whether the tops' first axis may be anything other than the bottoms'."""
     has_state: bool = False
@@ -44,9 +45,10 @@ class Setup:
         self, shape: Sequence[int], filler: pb.FillerParameter | None = None, fixed: bool = False
     ) -> Tensor:
         """Declare the layer's next blob. A `fixed` one holds statistics, and is not learned."""
-        self.declared += 1
         filler = pb.FillerParameter() if filler is None else filler
-        return self.parameters.declare(self.layer, self.declared - 1, tuple(shape), filler, fixed)
+        index = len(self.blobs)
+        self.blobs.append(self.parameters.declare(self.layer, index, tuple(shape), filler, fixed))
+        return self.blobs[index]
 
     def axis(self, axis: int) -> int:
         """Count an axis of the first bottom from the front."""

@@ -4,10 +4,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from vtl.engines.torch.layers.kernels import is_plain_cpu
 from vtl.engines.torch.layers.registry import Forward, Setup, python_layer
 from vtl.engines.vtl_layers import settings_of
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
+
+_HAS_AMX = torch.cpu.get_capabilities().get("amx_bf16")
 
 
 def _require_axes(setup: Setup, bottom: int, *axes: str) -> None:
@@ -86,6 +89,13 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
     if query.ndim == 2:
         return _attend(query[:, None], key, value, heads)[:, 0]
     parts = [x.to(key.dtype).unflatten(2, (heads, -1)).transpose(1, 2) for x in (query, key, value)]
+    if key.dtype == torch.bfloat16 and is_plain_cpu(key) and not _HAS_AMX:
+        # PyTorch's own kernel gains nothing from bf16 there, and these products are twice as fast.
+        scale, mixed = parts[0].shape[3] ** -0.5, key.new_empty(query.shape)
+        for q, k, v, result in zip(*parts, mixed.unflatten(2, (heads, -1)), strict=True):
+            centred = k - k.mean(1, keepdim=True)  # the same shares, from scores that round less
+            result.copy_(((q * scale @ centred.mT).softmax(2) @ v).transpose(0, 1))
+        return mixed
     return F.scaled_dot_product_attention(*parts).transpose(1, 2).flatten(2)
 
 

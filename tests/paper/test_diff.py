@@ -10,6 +10,7 @@ import pytest
 from tests.support import runs
 from vtl import workspace
 from vtl.formats.manifest import Manifest, Split
+from vtl.formats.run import find_run, write_run
 from vtl.paper import deviations
 from vtl.training.loading import load_spec
 from vtl.training.spec import RunOptions
@@ -20,6 +21,9 @@ def result(trained):
     def make(name, value, deviations=(), seed=None):
         folder = workspace.model(name).seed(seed) if seed else workspace.model(name)
         shutil.copytree(workspace.model(runs.MIXED).path, folder.path)
+        run = find_run(folder)
+        run.inputs["seed"] = seed or 1
+        write_run(folder, run)
         folder.metrics.write_text(
             json.dumps(runs.stored(runs.MIXED) | {"map": value, "deviations": list(deviations)})
         )
@@ -47,40 +51,22 @@ def test_every_format_gives_paper_ours_and_the_difference(vtl, result):
     vtl("diff", "--tolerance", 0.01, fails="ccv_5conv_ilsvrc_fc is off by -0.011")
 
 
-def test_claims_are_judged_and_a_deviating_run_reproduces_nothing(vtl, result):
-    for name, value in {
-        "ccv_2conv_random_all": 0.4,
-        "ccv_2conv_ilsvrc_all": 0.5,
-        "ccv_2conv_ilsvrc_fc": 0.45,
-        "ccv4fps_2conv_random_all": 0.405,
-    }.items():
-        result(name, value)
-    result("ccv_2conv_random_all_plus_ilsvrc", 0.469, ["bf16"])
+def test_stored_seeds_are_judged_and_a_deviating_run_reproduces_nothing(vtl, result):
+    for seed, noise in ((None, 0), (2, 0.002)):
+        result("ccv_2conv_random_all", 0.4, seed=seed)
+        result("ccv4fps_2conv_random_all", 0.2 + noise, seed=seed)
+        result("ccv_2conv_ilsvrc_all", 0.5 + noise, seed=seed)
+        result("ccv_2conv_random_all_plus_ilsvrc", 0.469 + noise, ["bf16"], seed=seed)
     said = vtl(
         "diff", "--markdown", "--tolerance", 1, fails="ccv_2conv_random_all_plus_ilsvrc deviates"
     ).out
     for verdict in (
-        "pre-training helps | agrees |",
-        "fc beats all | disagrees |",
+        "pre-training helps | can't tell |",  # these copies share one pre-training
         "mixing helps | agrees, but not on",
         "depth matters | not run",
-        "4 fps adds nothing | agrees |",
+        "4 fps adds nothing | disagrees |",
     ):
         assert verdict in said
-
-
-def test_one_large_gain_does_not_outweigh_losses_and_more_frames_may_add_something(vtl, result):
-    for net, data, scratch, transfer in (
-        ("2conv", "ccv", 0.4, 0.7),
-        ("5conv", "ccv", 0.5, 0.49),
-        ("2conv", "med11", 0.5, 0.49),
-    ):
-        result(f"{data}_{net}_random_all", scratch)
-        result(f"{data}_{net}_ilsvrc_all", transfer)
-    result("ccv4fps_2conv_random_all", 0.42)
-    said = vtl("diff", "--markdown").out
-    assert "pre-training helps | disagrees | higher in 1 of 3 pairs, by +0.093" in said
-    assert "4 fps adds nothing | disagrees |" in said
 
 
 def test_only_a_run_as_published_has_no_deviations():

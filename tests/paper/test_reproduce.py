@@ -1,15 +1,27 @@
 import os
+import shutil
 import signal
 import threading
+from collections import Counter
+from pathlib import Path
 
+import numpy as np
 import pytest
 from distributed import LocalCluster
 
 from tests.support import runs
 from tests.support.runs import FROZEN, MIXED, SCRATCH, SOURCE
 from vtl import workspace
-from vtl.formats.weights import snapshot_iterations
+from vtl.data_prep import synthetic
+from vtl.formats.database import Database
+from vtl.formats.manifest import read_manifest
+from vtl.formats.run import find_run
+from vtl.formats.weights import read_mean, snapshot_iterations
 from vtl.paper import grid, reproduce
+from vtl.paper.experiments import deviations_of
+from vtl.training.loading import load_spec
+from vtl.training.results import collect
+from vtl.training.spec import RunOptions
 
 CAFFE = ("--engine", "caffe", "--device", "cpu")
 
@@ -41,11 +53,11 @@ def test_it_shares_skips_and_goes_on_past_a_failure(vtl, prepared, caffe):
     for name in (SOURCE, FROZEN, SCRATCH):
         runs.slim(name)
     runs.edit(workspace.prototxt(SCRATCH).solver, "momentum", "momemtum")
-    result = vtl("reproduce", SCRATCH, FROZEN, "--seeds", 2, *CAFFE, fails="2 of 5 runs failed")
+    result = vtl("reproduce", SCRATCH, FROZEN, "--seeds", 2, *CAFFE, fails="2 of 6 runs failed")
     assert f"{SCRATCH}: prototxt/{SCRATCH}/solver.prototxt:" in result.err
     assert "(2 seeds)" in result.out
-    assert result.err.count(f"train {SOURCE} from") == 1
-    assert "0 of 3 runs to do" in vtl("reproduce", FROZEN, "--seeds", 2, *CAFFE).out
+    assert result.err.count(f"train {SOURCE} from") == 2
+    assert "0 of 4 runs to do" in vtl("reproduce", FROZEN, "--seeds", 2, *CAFFE).out
     runs.edit(workspace.prototxt(SOURCE).solver, "momentum", "momemtum")
     vtl("reproduce", FROZEN, *CAFFE, fails=f"{FROZEN}: needs {SOURCE}")
 
@@ -103,3 +115,45 @@ def test_a_cluster_finishes_though_a_worker_is_killed_mid_run(prepared, caffe):
     assert process.returncode == 0, said
     assert MIXED in out and runs.stored(MIXED)["videos"] == 6
     assert "Resuming from" in workspace.model(SOURCE).log.read_text()
+
+
+def test_seeds_that_shared_a_pretraining_are_marked_and_then_get_their_own(vtl, trained, caffe):
+    vtl("train", MIXED, "--engine", "torch", "--seed", 2)
+    vtl("train", MIXED, "--engine", "torch", "--seed", 3)
+    assert "(3 seeds)" in (said := vtl("diff").out) and "share one pre-training" in said
+    assert "2 of 4 runs to do" in vtl("reproduce", MIXED, "--seeds", 2, *CAFFE).out
+    own = workspace.model(SOURCE).seed(2).weights
+    assert find_run(workspace.model(MIXED).seed(2)).start_path == str(own)
+    assert own.read_bytes() != workspace.model(SOURCE).weights.read_bytes()
+    result = collect()[MIXED]
+    assert (result.seed_numbers, result.shares_pretraining) == ([1, 2], False)
+    assert result.left_out == ["seed 3 shares another's pre-training and is left out"]
+    runs.slim(SOURCE, 10)
+    vtl("train", MIXED, "--engine", "torch", "--yes")
+    assert collect()[MIXED].seed_numbers == [1]
+
+
+def test_a_seeds_own_pretraining_is_no_deviation(trained):
+    own = workspace.model("ilsvrc_2conv").seed(2)
+    shutil.copytree(workspace.model(SOURCE).path, own.path)
+    spec = load_spec("ccv_2conv_ilsvrc_fc", RunOptions(seed=2))
+    assert spec.starting_weights == (own.weights,) and deviations_of(spec) == []
+
+
+def test_table_3_on_other_images_draws_its_small_set(vtl, caffe):
+    synthetic.write_images(Path("pictures"), {"train": 15, "test": 2})
+    vtl("prepare", "images", "own", "pictures", "--size", 32)
+    command = ("reproduce", "table3", "--images", "own", "--size", 32, *CAFFE)
+    whole, small = workspace.dataset("own", 32), workspace.dataset("own-small", 32)
+    assert "to draw from own" in vtl(*command, "--dry-run").out and not small.path.exists()
+    vtl(*command, "--epochs", 0.2, "--batch", 6)
+    records = list(Database(small.database("train")).pictures())
+    assert set(Counter(label for _, _, label in records).values()) == {2}
+    assert {key for key, _, _ in records} < set(Database(whole.database("train")))
+    mean = np.mean([picture for _, picture, _ in records], axis=0)
+    assert read_mean(small.mean) == pytest.approx(mean, abs=1e-3)
+    assert read_manifest(small).splits["test"] == read_manifest(whole).splits["test"]
+    said = vtl("diff", "--markdown").out
+    assert "| own-small_2conv_32 | train_loss |" in said
+    assert "a small training set overfits more | can't tell" in said
+    assert "0 of 2 runs to do" in vtl(*command, "--dry-run").out

@@ -6,12 +6,15 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.support import runs
 from tests.support.runs import FROZEN, MIXED, SCRATCH, SOURCE
 from vtl import workspace
+from vtl.formats.database import Writer
 from vtl.formats.log import loss_curves
+from vtl.formats.records import to_datum
 from vtl.formats.weights import snapshot_iterations, view_weights, write_weights
 from vtl.training import dead_nets
 from vtl.training.results import collect
@@ -140,3 +143,47 @@ def test_a_classifier_that_starts_at_zero_is_not_dead(vtl, prepared):
     set_filler(SOURCE, "fc8_stills", "weight_filler", 'type: "constant"')
     vtl("train", SOURCE, *TORCH)
     assert SOURCE in collect()
+
+
+def own_net(labels, loss, bias):
+    """A net whose one hidden unit fires only for bright pictures, of which every 200th is one."""
+    noise = np.random.default_rng(0)
+    with Writer(Path("own_lmdb")) as writer:
+        for index in range(600):
+            is_bright = index % 200 == 199
+            picture = noise.integers(0, 20, (4, 4, 3), np.uint8) + np.uint8(200 * is_bright)
+            datum = to_datum(picture, jpeg=False)
+            datum.label = labels[is_bright]
+            writer.put([(b"%04d" % index, datum.SerializeToString())])
+    Path("own_solver.prototxt").write_text(f"""
+        max_iter: 75 base_lr: 1e-4 lr_policy: "fixed" display: 25 solver_mode: CPU random_seed: 1
+        net_param {{
+          layer {{ name: "data" type: "Data" top: "data" top: "label"
+                  transform_param {{ scale: 0.01 }}
+                  data_param {{ source: "own_lmdb" batch_size: 8 backend: LMDB }} }}
+          layer {{ name: "hidden" type: "InnerProduct" bottom: "data" top: "hidden"
+                  inner_product_param {{ num_output: 1 weight_filler {{ value: 0.02 }}
+                                        bias_filler {{ value: {bias} }} }} }}
+          layer {{ name: "relu" type: "ReLU" bottom: "hidden" top: "hidden" }}
+          layer {{ name: "out" type: "InnerProduct" bottom: "hidden" top: "out"
+                  inner_product_param {{ num_output: {2 if "Softmax" in loss else 1}
+                                        weight_filler {{ type: "xavier" }} }} }}
+          layer {{ name: "loss" type: "{loss}" bottom: "out" bottom: "label" top: "loss" }}
+        }}""")
+    return "own_solver.prototxt"
+
+
+def test_a_net_that_responds_only_to_a_rare_class_is_alive(vtl):
+    vtl("train", own_net((0, 1), "SoftmaxWithLoss", bias=-1), *TORCH)
+    assert json.loads(workspace.model("own").health.read_text()) == {"dead": None}
+
+
+def test_a_users_dead_classifier_is_stopped_except_by_caffes_own_command(vtl):
+    solver = own_net((0, 1), "SoftmaxWithLoss", bias=-100)
+    vtl("train", solver, *TORCH, fails="every unit of 'hidden' is off")
+    assert "Optimization Done" in vtl("caffe", "train", "-solver", solver).err
+
+
+def test_a_regression_may_give_one_value(vtl):
+    vtl("train", own_net((3, 7), "EuclideanLoss", bias=-100), *TORCH)
+    assert workspace.model("own").weights.exists()

@@ -88,7 +88,7 @@ def test_predict_follows_the_keyframes_that_were_scored(vtl):
     assert own_nets.predicted(vtl, "videos/test", model=MIXED)[0] == pytest.approx(scored, abs=1e-5)
 
 
-def test_a_claim_needs_comparable_runs_and_a_real_gain(vtl):
+def test_a_claim_needs_comparable_runs(vtl):
     def verdict():
         (line,) = [x for x in vtl("diff").out.splitlines() if x.startswith("mixing helps")]
         return " ".join(line.split()[2:])
@@ -96,7 +96,7 @@ def test_a_claim_needs_comparable_runs_and_a_real_gain(vtl):
     runs.slim(FROZEN, 60)
     vtl("train", FROZEN, *TORCH)
     assert runs.stored(FROZEN)["map"] == runs.stored(MIXED)["map"]
-    assert verdict().startswith("no difference")
+    assert verdict().startswith("can't tell")
     runs.slim(FROZEN, 60, base_lr=0.02)
     assert verdict() == "not comparable a run is out of date"
     vtl("train", FROZEN, *TORCH)

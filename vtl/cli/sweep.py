@@ -20,7 +20,10 @@ from vtl.errors import VtlError
 @click.option("--images", help="And on this one instead of its images.")
 @click.option("--size", type=options.COUNT, help="And at this size.")
 @click.option(
-    "--seeds", type=options.COUNT, default=1, help="Runs of each, for a mean and a spread."
+    "--seeds",
+    type=options.COUNT,
+    default=1,
+    help="Runs of each, pre-training included, for a mean and a spread.",
 )
 @options.epochs
 @options.batch
@@ -49,12 +52,14 @@ def reproduce(
 
     What is done is skipped, and a failure stops only what depends on it.
     """
+    from vtl.data_prep import subset
     from vtl.engines.choice import choose
     from vtl.paper import diff, grid, reproduce
     from vtl.report.tables import HEADINGS
     from vtl.system import free_disk
     from vtl.training.results import collect
     from vtl.zoo import generate
+    from vtl.zoo.paper import SMALL_SHARE
     from vtl.zoo.recipe import Length
 
     # A cluster's workers check the device and the precision for themselves.
@@ -62,18 +67,21 @@ def reproduce(
     say(str(choice))
     chosen = grid.experiments(targets, grid.Substitutes(videos, images, size))
     length = Length(epochs, batch)
+    undrawn = grid.small_sets_to_draw(chosen, images)
     if length != Length() and not dry_run:
         generate.refuse_to_overwrite([experiment.name for experiment in chosen])
         for experiment in chosen:
-            generate.generate(experiment, length)
+            if experiment not in undrawn:
+                generate.generate(experiment, length)
     tasks = reproduce.tasks_for(chosen, seeds)
-    todo = reproduce.still_to_do(tasks, precision)
-    costs = {task: grid.cost(task.experiment, length, choice.engine) for task in todo}
-    databases = grid.databases_to_build([task.experiment for task in todo])
-    mixes = {experiment.train_data for experiment in chosen if experiment.plus}
+    todo = reproduce.still_to_do(tasks, precision, undrawn)
+    costs = {x: grid.cost(x.experiment, length, choice.engine, undrawn) for x in todo}
+    databases = grid.databases_to_build([task.experiment for task in todo], undrawn)
+    states = {experiment.train_data: "to mix" for experiment in chosen if experiment.plus}
+    states |= {experiment.train_data: f"to draw from {images}" for experiment in undrawn}
     plan = [("what", "time", "disk")]
     for data, needed in databases.items():
-        state = "to mix" if data in mixes else "not prepared; see vtl doctor"
+        state = states.get(data, "not prepared; see vtl doctor")
         plan.append((str(data.path), state, disk_size(needed)))
     for task in tasks:
         if task in costs:
@@ -92,11 +100,16 @@ def reproduce(
         return
     if todo:
         options.confirm("Start?", yes)
+    for experiment, whole in undrawn.items():
+        subset.draw(whole.dataset, experiment.dataset, experiment.size, SMALL_SHARE)
+        if length != Length():
+            generate.generate(experiment, length)
     given = {"--engine": engine, "--device": device}
     passed_on = [f"{flag}={value}" for flag, value in given.items() if value]
     failures = reproduce.reproduce(tasks, passed_on, precision, scheduler)
     results = collect()
-    ran = [x.name for x in chosen if x.name in results and reproduce.Task(x) not in failures]
+    succeeded = {task.experiment for task in tasks if task not in failures}
+    ran = [x.name for x in chosen if x.name in results and x in succeeded]
     rows = [diff.headline_row(results[name]).cells() for name in ran]
     if rows:
         click.echo()

@@ -1,11 +1,13 @@
 """The paper's tables beside our results."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from vtl.report.tables import Row
 from vtl.training.health import dead_runs
 from vtl.training.results import Result
 from vtl.zoo import paper
+from vtl.zoo.experiment import try_parse
 
 OTHER = "other"
 
@@ -28,14 +30,29 @@ def headline_row(result: Result) -> Row:
     return Row(table, result.name, None, result.headline, value).filled(result)
 
 
+def _other_rows(results: dict[str, Result]) -> list[Row]:
+    """Of the runs outside the paper. A dataset and its small set also get Table III's losses."""
+    own = {experiment.name for experiment in paper.EXPERIMENTS}
+    with_losses = set()
+    for whole in filter(None, map(try_parse, results)):
+        if (small := replace(whole, dataset=paper.small_set_of(whole.dataset))).name in results:
+            with_losses |= {whole.name, small.name}
+    rows = []
+    for name, result in results.items():
+        if name not in own:
+            losses = ("train_loss", "test_loss") if name in with_losses else ()
+            rows.append(headline_row(result))
+            rows += [Row(OTHER, name, None, loss, None).filled(result) for loss in losses]
+    return rows
+
+
 def tables(results: dict[str, Result]) -> dict[str, list[Row]]:
     """By title. Runs outside the paper come last."""
     titled: dict[str, list[Row]] = {}
     for row in paper_rows(results):
         kind = "Section" if "-" in row.table else "Table"
         titled.setdefault(f"{kind} {row.table}: {paper.TABLES[row.table]}", []).append(row)
-    own = {experiment.name for experiment in paper.EXPERIMENTS}
-    others = [headline_row(result) for name, result in results.items() if name not in own]
+    others = _other_rows(results)
     return titled | ({"Runs outside the paper": others} if others else {})
 
 

@@ -1,11 +1,12 @@
 """Which experiments `vtl reproduce` runs, and what they will cost."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from vtl import workspace
 from vtl.console import say
+from vtl.data_prep import subset
 from vtl.data_prep.checks import record_bytes
 from vtl.engines.interface import Engine
 from vtl.errors import VtlError
@@ -17,6 +18,10 @@ from vtl.zoo.recipe import Length, recipe_for
 
 _TABLES = {"table1": "I", "table2": "II", "table3": "III", "table4": "IV", "fps": "VI-C"}
 _COPIES_KEPT = 3  # the weights, and the last snapshot with its momentum
+
+SmallSets = Mapping[Experiment, Experiment]
+"""From an experiment on a small set to the same on the whole dataset."""
+_NONE: SmallSets = {}
 
 
 class Substitutes(NamedTuple):
@@ -32,6 +37,8 @@ class Substitutes(NamedTuple):
         def swap(name: str) -> str:
             if name not in paper.DATASETS:
                 return name
+            if name == paper.small_set_of("yahoo") and self.images:
+                return paper.small_set_of(self.images)
             return (self.videos if paper.DATASETS[name].kind == "videos" else self.images) or name
 
         init, plus = (swap(x) if x else None for x in (experiment.init, experiment.plus))
@@ -62,18 +69,40 @@ def experiments(targets: Sequence[str], substitutes: Substitutes) -> list[Experi
     return list(dict.fromkeys(x for each in possible for x in (each.source, each) if x))
 
 
-def cost(experiment: Experiment, length: Length, engine: Engine) -> tuple[float, float]:
+def small_sets_to_draw(chosen: Sequence[Experiment], images: str | None) -> SmallSets:
+    """Table III's experiments whose small set must first be drawn from the substitute `images`."""
+    if images is None or (small := paper.small_set_of(images)) in paper.DATASETS:
+        return {}
+    return {
+        x: replace(x, dataset=images)
+        for x in chosen
+        if x.dataset == small and not subset.is_current(images, small, x.size, paper.SMALL_SHARE)
+    }
+
+
+def cost(
+    experiment: Experiment, length: Length, engine: Engine, undrawn: SmallSets = _NONE
+) -> tuple[float, float]:
     """Rough seconds, and bytes of models."""
+    if whole := undrawn.get(experiment):
+        seconds, disk = cost(whole, length, engine)
+        return seconds * paper.SMALL_SHARE, disk
     recipe = recipe_for(experiment, length)
     net, records = nets.train_val(recipe), recipe.batch * recipe.schedule.iterations
     work = net.multiplications * (0.45 if experiment.policy == "fc" else 1)
     return estimated_seconds(engine, work, records), 4.0 * _COPIES_KEPT * net.parameters
 
 
-def databases_to_build(chosen: Sequence[Experiment]) -> dict[workspace.DatasetFolder, float]:
+def databases_to_build(
+    chosen: Sequence[Experiment], undrawn: SmallSets = _NONE
+) -> dict[workspace.DatasetFolder, float]:
     """The raw size of each database that is not there yet."""
     sizes = {}
     for experiment in chosen:
+        if whole := undrawn.get(experiment):
+            drawn = data_size_of(whole, as_published=False).train_records * paper.SMALL_SHARE
+            sizes[experiment.train_data] = drawn * record_bytes(experiment.size, jpeg=False)
+            continue
         plain = [Experiment(x, experiment.net, size=size) for x, size in datasets_of(experiment)]
         for user in (*plain, experiment):
             if not user.train_data.manifest.exists():

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from vtl.engines.choice import local_gpus
 from vtl.errors import Interrupted, VtlError
 from vtl.system import cores, die_with_parent, relay
 from vtl.training import plan
+from vtl.training.health import cause_of_death
 from vtl.training.loading import load_spec
 from vtl.training.monitor import stop_requests
 from vtl.training.spec import RunOptions
@@ -32,14 +33,18 @@ class Task(NamedTuple):
     experiment: Experiment
     seed: int | None = None
 
+    @property
+    def source(self) -> "Task | None":
+        """The pre-training that it starts from, which has the same seed."""
+        return Task(self.experiment.source, self.seed) if self.experiment.source else None
+
     def __str__(self) -> str:
         return self.experiment.name + ("" if self.seed is None else f" (seed {self.seed})")
 
 
 def tasks_for(experiments: Sequence[Experiment], seeds: int) -> list[Task]:
-    """Every seed starts from the same pre-trained model."""
-    sources = {experiment.source for experiment in experiments}
-    extra = [Task(x, SEED + n) for n in range(1, seeds) for x in experiments if x not in sources]
+    """Each seed repeats the pre-training too, which is where much of the spread comes from."""
+    extra = [Task(x, SEED + n) for n in range(1, seeds) for x in experiments]
     return [*map(Task, experiments), *extra]
 
 
@@ -49,17 +54,20 @@ def is_done(task: Task, precision: str, is_source: bool) -> bool:
         if not workspace.model(task.experiment.name).path.exists():
             return False
         spec = load_spec(task.experiment.name, RunOptions(precision=precision, seed=task.seed))
-        return plan.status(spec, is_source).state == "done" and spec.folder.metrics.exists()
+        has_result = spec.folder.metrics.exists() and not cause_of_death(spec.folder)
+        return has_result and plan.status(spec, is_source).state == "done"
     except (VtlError, OSError):  # the run itself will say what is wrong
         return False
 
 
-def still_to_do(tasks: Sequence[Task], precision: str) -> list[Task]:
-    """The tasks that are not done, or whose starting weights will be trained anew."""
+def still_to_do(
+    tasks: Sequence[Task], precision: str, new_data: Collection[Experiment] = ()
+) -> list[Task]:
+    """The tasks that are not done, or whose data or starting weights will be made anew."""
     sources, todo = {task.experiment.source for task in tasks}, list[Task]()
     for task in tasks:
-        new_start = any(other.experiment == task.experiment.source for other in todo)
-        if new_start or not is_done(task, precision, task.experiment in sources):
+        is_new = task.source in todo or task.experiment in new_data
+        if is_new or not is_done(task, precision, task.experiment in sources):
             todo.append(task)
     return todo
 
@@ -151,7 +159,7 @@ def reproduce(
     with stop_requests() as stop, _runner(scheduler, len(tasks), stop) as submit:
         while (waiting or running) and not stop.is_set():
             for task in list(waiting):
-                source = task.experiment.source and Task(task.experiment.source)
+                source = task.source
                 if source in waiting or source in running.values():
                     continue
                 waiting.remove(task)

@@ -67,15 +67,24 @@ def train(
         folder = model.unfinished if is_successor else model
         try:
             _train(spec, summary, choice, folder, now.resume_from, deviations)
+            return _evaluate_and_publish(folder, model, choice.engine, test_deviations)
         except dead_nets.DeadNet as death:
             if is_successor and published:
                 raise _without_successor(model, death) from None
             raise
-        try:
-            return current_metrics(folder, choice.engine, test_deviations)
-        finally:
-            if is_successor:
-                publish.publish(model)
+
+
+def _evaluate_and_publish(
+    folder: ModelFolder, model: ModelFolder, engine: Engine, deviations: Sequence[str]
+) -> dict[str, Any] | None:
+    """A model that fails to be scored is published all the same, but a dead one is not."""
+    try:
+        return current_metrics(folder, engine, deviations)
+    finally:
+        if cause := health.cause_of_death(folder):  # by its test scores, if it could not be probed
+            raise dead_nets.DeadNet(model, cause)
+        if folder != model:
+            publish.publish(model)
 
 
 def _without_successor(model: ModelFolder, death: VtlError) -> VtlError:
@@ -187,7 +196,9 @@ def _refuse_to_go_on_dead(spec: RunSpec, folder: ModelFolder, earlier: Run) -> N
     """The same run would die again. A longer one gets its chance."""
     cause = health.cause_of_death(folder)
     if cause and spec.solver.message.max_iter <= earlier.iterations:
-        raise dead_nets.DeadNet(spec.folder, cause)
+        raise VtlError(
+            f"{dead_nets.DeadNet(spec.folder, cause)}.\n--restart tries it again as it is"
+        )
 
 
 def _train(

@@ -82,6 +82,7 @@ _TABLE_4 = {
 }
 
 EPOCHS = 20
+SMALL_SHARE = DATASETS["yahoo20k"].train_records / DATASETS["yahoo"].train_records
 TABLES = {
     "I": "Input resolution",
     "II": "Depth",
@@ -119,6 +120,11 @@ def headline(experiment: Experiment) -> Figure | None:
 def earlier_epochs(experiment: Experiment) -> list[int]:
     """The epochs before the last after which Table III also scores this experiment."""
     return sorted({x.epoch for x in FIGURES if x.experiment == experiment and x.epoch} - {EPOCHS})
+
+
+def small_set_of(dataset: str) -> str:
+    """The name of the part of an image dataset that Table III sets against the whole."""
+    return "yahoo20k" if dataset == "yahoo" else f"{dataset}-small"
 
 
 def prepare_command(name: str, kind: str, size: int) -> str:

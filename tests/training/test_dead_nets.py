@@ -184,6 +184,11 @@ def test_a_users_dead_classifier_is_stopped_except_by_caffes_own_command(vtl):
     assert "Optimization Done" in vtl("caffe", "train", "-solver", solver).err
 
 
+def test_pictures_of_one_class_prove_nothing_either_way(vtl):
+    vtl("train", own_net((1, 1), "SoftmaxWithLoss", bias=-100), *TORCH)
+    assert not workspace.model("own").health.exists()
+
+
 def test_a_regression_may_give_one_value(vtl):
     vtl("train", own_net((3, 7), "EuclideanLoss", bias=-100), *TORCH)
     assert workspace.model("own").weights.exists()

@@ -50,7 +50,7 @@ def _cause(fault: str | None) -> str:
 def examine(engine: Engine, folder: ModelFolder, run: Run, weights: Path) -> None:
     """Put on record whether a run's final weights are dead, where that can be told."""
     with _if_it_can_be_told():
-        if probe := Probe.of_run(engine, folder, run):
+        if (probe := Probe.of_run(engine, folder, run)) and probe.has_several_classes():
             cause = None
             if probe.is_constant(weights, exactly=False):
                 fault = probe.fault(weights)

@@ -86,6 +86,12 @@ class Probe:
                 seen.add(key)
                 yield picture, label
 
+    def has_several_classes(self) -> bool:
+        """Whether its pictures can show a net to be dead. Those of one class may score alike."""
+        labels = (label for _, label in self._pictures())
+        first = next(labels, None)
+        return any(label != first for label in labels)
+
     def _outputs(self, weights: Path, blob: str, count: int) -> Iterator[tuple[Floats, int]]:
         """One picture at a time: in a batch, rounding makes equal values differ by their place."""
         with self._engine.scorer(self._net, weights, blob) as score:

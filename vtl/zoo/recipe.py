@@ -6,13 +6,17 @@ from typing import NamedTuple
 
 from vtl import workspace
 from vtl.zoo import paper
-from vtl.zoo.architectures import BACKBONES, crop_size
+from vtl.zoo.architectures import BACKBONES, PAPER_NETS, crop_size
 from vtl.zoo.base_net import BaseNet
 from vtl.zoo.data_size import DataSize, data_size_of
 from vtl.zoo.experiment import Experiment
 
 _CAFFE_ILSVRC_IMAGES = 450_000 * 256
 _SNAPSHOT_LIMIT = 5000
+# On raw pixels the paper's rate overshoots, which kills convolution channels. Clipped steps do
+# not, and can keep the full rate for longer. docs/choices.md has the evidence.
+_CLIP = 4
+_CLIPPED_DROPS = (8, 9)
 
 
 class Schedule(NamedTuple):
@@ -25,6 +29,7 @@ class Schedule(NamedTuple):
     method: str = "SGD"
     snapshot: int = 0
     test_interval: int = 0
+    clip: float = 0  # the largest norm of a gradient, or 0 for no limit
 
 
 class Recipe(NamedTuple):
@@ -57,17 +62,26 @@ class Length(NamedTuple):
     batch: int | None = None
 
 
-def over_epochs(epochs: float, records: int, batch: int) -> Schedule:
-    """A schedule of this many epochs, whose rate drops after 40% and 80% of them."""
+def over_epochs(
+    epochs: float, records: int, batch: int, tenths: tuple[int, ...] = (4, 8)
+) -> Schedule:
+    """A schedule of this many epochs, whose rate drops after so many tenths of them."""
     iterations = math.ceil(epochs * records / batch)
-    return Schedule(iterations, sorted({math.ceil(iterations * tenths / 10) for tenths in (4, 8)}))
+    return Schedule(iterations, sorted({math.ceil(iterations * x / 10) for x in tenths}))
 
 
-def _schedule(experiment: Experiment, records: int, batch: int, epochs: float | None) -> Schedule:
-    plan = over_epochs(epochs or paper.EPOCHS, records, batch)
+def _schedule(
+    experiment: Experiment, records: int, batch: int, epochs: float | None, may_clip: bool
+) -> Schedule:
+    if may_clip and (experiment.net, experiment.size) in PAPER_NETS:
+        plan = over_epochs(epochs or paper.EPOCHS, records, batch, _CLIPPED_DROPS)
+        plan = plan._replace(clip=_CLIP)
+    else:
+        plan = over_epochs(epochs or paper.EPOCHS, records, batch)
     if experiment.dataset == "ilsvrc" and epochs is None:
         iterations = _CAFFE_ILSVRC_IMAGES // batch
-        plan = Schedule(iterations, [iterations * 2 * step // 9 for step in range(1, 5)])
+        drops = [iterations * 2 * step // 9 for step in range(1, 5)]
+        plan = plan._replace(iterations=iterations, drops=drops)
     if experiment.net in BACKBONES:
         plan = plan._replace(rate=0.01 if experiment.from_scratch else 0.001, decay=0.0001)
     # Snapshots fall on each quarter of the run, where Table III scores it.
@@ -79,7 +93,7 @@ def _schedule(experiment: Experiment, records: int, batch: int, epochs: float | 
     return plan._replace(snapshot=snapshot, test_interval=test_interval)
 
 
-def recipe_for(experiment: Experiment, length: Length) -> Recipe:
+def recipe_for(experiment: Experiment, length: Length, may_clip: bool = True) -> Recipe:
     """An experiment's recipe. The paper's 66 are sized for its data, unless `length` is given."""
     data_size = data_size_of(experiment, experiment in paper.EXPERIMENTS and length == Length())
     is_backbone = experiment.net in BACKBONES
@@ -90,7 +104,7 @@ def recipe_for(experiment: Experiment, length: Length) -> Recipe:
     return Recipe(
         experiment.name, experiment.net, experiment.size,
         experiment.train_data, experiment.test_data, data_size, experiment.starting_weights,
-        batch, _schedule(experiment, data_size.train_records, batch, length.epochs),
+        batch, _schedule(experiment, data_size.train_records, batch, length.epochs, may_clip),
         experiment.policy, crop_size(experiment.net, experiment.size), mirror=True,
         fc7=experiment.fc7, classifier=experiment.classifier, classifier_std=0.01,
         classifier_rate=10 if is_backbone else 1, notes=tuple(notes),

@@ -24,6 +24,10 @@ test_initialization: false
     method = "" if plan.method == "SGD" else f'type: "{plan.method}"\n'
     epochs = plan.iterations * batch / data_size.train_records
     drops = "".join(f"stepvalue: {step}\n" for step in plan.drops)
+    clipping = f"""\
+# Without this limit, a few large steps can kill most channels of a convolution.
+clip_gradients: {plan.clip:g}
+"""
     return f"""\
 # Run it with `tools/train.sh {name}`, or with stock Caffe from the workspace:
 #   mkdir -p {prefix.parent}
@@ -36,7 +40,7 @@ max_iter: {plan.iterations}
 {method}base_lr: {plan.rate:g}
 momentum: 0.9
 weight_decay: {plan.decay:g}
-lr_policy: "multistep"
+{clipping if plan.clip else ""}lr_policy: "multistep"
 gamma: 0.1
 {drops}random_seed: {SEED}
 

@@ -94,9 +94,9 @@ def test_caffe_loads_all_66_with_the_right_shapes(caffe):
     ("name", "iterations", "drops"),
     [
         ("ilsvrc_5conv", 450_000, [100_000, 200_000, 300_000, 400_000]),
-        ("ccv_5conv_ilsvrc_fc", 31_250, [12_500, 25_000]),
-        ("med11_2conv_yahoo_all_plus_yahoo", 62_500, [25_000, 50_000]),
-        ("yahoo_2conv", 117_188, [46_876, 93_751]),
+        ("ccv_5conv_ilsvrc_fc", 31_250, [25_000, 28_125]),
+        ("med11_2conv_yahoo_all_plus_yahoo", 62_500, [50_000, 56_250]),
+        ("yahoo_2conv", 117_188, [93_751, 105_470]),
     ],
 )
 def test_schedules(vtl, name, iterations, drops):
@@ -106,6 +106,15 @@ def test_schedules(vtl, name, iterations, drops):
     assert (solver.base_lr, solver.momentum, solver.weight_decay) == pytest.approx(
         (0.01, 0.9, 0.0005)
     )
+    assert solver.clip_gradients == 4
+
+
+@pytest.mark.parametrize("name", ["ccv_caffenet_pretrained_fc", "ccv_resnet18_pretrained_all"])
+def test_published_nets_are_not_clipped(vtl, name):
+    vtl("generate", name)
+    solver = read_solver(workspace.prototxt(name).solver).message
+    assert not solver.HasField("clip_gradients")
+    assert solver.stepvalue[0] == solver.max_iter * 0.4
 
 
 def test_policy_fc_freezes_weights_and_biases_of_convolutions_only(vtl):

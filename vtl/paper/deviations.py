@@ -53,7 +53,9 @@ def of_run(spec: RunSpec) -> list[str]:
     experiment, found = spec.experiment, list[str]()
     if experiment is None or experiment not in paper.EXPERIMENTS:
         return found
-    published = generate.render_experiment(experiment, Length())
+    # The paper leaves clipping open, so a generated solver without it does not deviate.
+    may_clip = spec.solver.message.HasField("clip_gradients") or not written_by(spec.solver.text)
+    published = generate.render_experiment(experiment, Length(), may_clip)
     files = workspace.prototxt(spec.name)
     for path, text in ((files.train_val, spec.net.text), (files.solver, spec.solver.text)):
         if settings_fingerprint(text) != settings_fingerprint(published[path]):

@@ -3,10 +3,13 @@
 from contextlib import suppress
 from pathlib import Path
 
+from vtl import workspace
 from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.prototxt import NetFile, SolverFile, read_net, read_solver
 from vtl.workspace import ModelFolder
+from vtl.zoo.experiment import try_parse
+from vtl.zoo.generate import is_edited, was_updated_after_its_run
 
 # These say what is shown and saved, and where the files are, whose content is compared apart.
 _COSMETIC = (
@@ -64,11 +67,20 @@ def net_change(folder: ModelFolder, net: NetFile) -> str:
     return "cosmetic" if is_alike else "later"
 
 
+def _will_be_restored(folder: ModelFolder, solver: Path) -> bool:
+    """Whether the next `vtl train` puts back the generated solver that `folder` ran."""
+    experiment = try_parse(solver.parent.name)
+    if not experiment or solver != workspace.prototxt(experiment.name).solver:
+        return False
+    return was_updated_after_its_run(experiment) and not is_edited(folder.solver)
+
+
 def is_cosmetic(folder: ModelFolder, path: Path, is_solver: bool) -> bool:
     """Whether this solver or net would give the same model as the one in `folder`."""
     with suppress(VtlError, FileNotFoundError):
         if is_solver:
-            return solver_change(folder, read_solver(path)) == "cosmetic"
+            is_alike = solver_change(folder, read_solver(path)) == "cosmetic"
+            return is_alike or _will_be_restored(folder, path)
         return net_change(folder, read_net(path)) == "cosmetic"
     return False
 

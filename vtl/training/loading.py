@@ -36,14 +36,14 @@ def _name_for(solver: Path) -> str:
     return name
 
 
-def _find_solver(target: Path) -> tuple[str, Path, Experiment | None]:
+def _find_solver(target: Path, restart: bool) -> tuple[str, Path, Experiment | None]:
     if target.is_file() or target.suffix == ".prototxt":
         name = _name_for(target)
         is_own = target.resolve() == workspace.prototxt(name).solver.resolve()
         return name, target, try_parse(name) if is_own else None
     name, solver = target.name, workspace.prototxt(target.name).solver
     if experiment := try_parse(name) if solver.exists() else parse(name):
-        generate.refresh(experiment)
+        generate.refresh(experiment, restart)
         return experiment.name, workspace.prototxt(experiment.name).solver, experiment
     return name, solver, None
 
@@ -96,7 +96,8 @@ def _own_pretraining(solver: SolverFile, source: Experiment, seed: int | None) -
 
 def load_spec(target: str, options: RunOptions) -> RunSpec:
     """Make the spec of an experiment, of a folder under prototxt/, or of a solver file."""
-    name, path, experiment = _find_solver(Path(target))
+    # All seeds share one solver, so only the first seed's restart may renew it.
+    name, path, experiment = _find_solver(Path(target), options.restart and options.seed is None)
     solver = read_solver(path)
     net, settings = train_net(solver), solver.message
     if settings.max_iter < 1:

@@ -15,6 +15,7 @@ from vtl.zoo.head import find_head
 from vtl.zoo.nets import train_val
 from vtl.zoo.recipe import Length, Recipe, recipe_for
 from vtl.zoo.solvers import solver_text
+from vtl.zoo.unclipped import has_unclipped_run
 
 
 def render(recipe: Recipe, command: str) -> dict[Path, str]:
@@ -38,9 +39,11 @@ def _command(experiment: Experiment, length: Length) -> str:
     return f"vtl generate {experiment.name}{''.join(given)}"
 
 
-def render_experiment(experiment: Experiment, length: Length) -> dict[Path, str]:
+def render_experiment(
+    experiment: Experiment, length: Length, may_clip: bool = True
+) -> dict[Path, str]:
     """The text of each of an experiment's files."""
-    return render(recipe_for(experiment, length), _command(experiment, length))
+    return render(recipe_for(experiment, length, may_clip), _command(experiment, length))
 
 
 def is_edited(path: Path) -> bool:
@@ -68,7 +71,8 @@ def write_files(texts: dict[Path, str], force: bool = False) -> None:
 
 def generate(experiment: Experiment, length: Length, force: bool = False) -> None:
     """Write an experiment's files, and remember their length for when its data changes."""
-    write_files(render_experiment(experiment, length), force)
+    may_clip = not has_unclipped_run(experiment, length)
+    write_files(render_experiment(experiment, length, may_clip), force)
     record = workspace.prototxt(experiment.name).length
     if length == Length():
         record.unlink(missing_ok=True)
@@ -76,13 +80,32 @@ def generate(experiment: Experiment, length: Length, force: bool = False) -> Non
         write_json(record, length._asdict())
 
 
-def refresh(experiment: Experiment) -> None:
-    """Write what is missing, and resize untouched files that were sized from a manifest."""
-    files = workspace.prototxt(experiment.name)
-    length = Length(**read_json(files.length)) if files.length.exists() else Length()
+def _length(experiment: Experiment) -> Length:
+    record = workspace.prototxt(experiment.name).length
+    return Length(**read_json(record)) if record.exists() else Length()
+
+
+def was_updated_after_its_run(experiment: Experiment) -> bool:
+    """Whether an update of the committed files put a clipped solver beside an unclipped run."""
+    path, length = workspace.prototxt(experiment.name).solver, _length(experiment)
+    if not (path.exists() and has_unclipped_run(experiment, length)):
+        return False
+    return read_prototxt(path) == render_experiment(experiment, length)[path]
+
+
+def refresh(experiment: Experiment, restart: bool = False) -> None:
+    """Write what is missing, and resize untouched files that were sized from a manifest.
+
+    A run that was trained without clipping keeps its solver, unless it is about to `restart`.
+    """
+    files, length = workspace.prototxt(experiment.name), _length(experiment)
     commands = {written_by(read_prototxt(path)) for path in files.files if path.exists()}
     # Beside an edited file, a changed one could surprise: it is the user's set now.
     resize = commands <= {_command(experiment, length)} and experiment.test_data.manifest.exists()
-    if resize or not all(path.exists() for path in files.files):
-        texts = render_experiment(experiment, length)
-        write_files({path: text for path, text in texts.items() if resize or not path.exists()})
+    wanted = [path for path in files.files if resize or not path.exists()]
+    if was_updated_after_its_run(experiment):
+        wanted.append(files.solver)
+    if wanted:
+        may_clip = restart or not has_unclipped_run(experiment, length)
+        texts = render_experiment(experiment, length, may_clip)
+        write_files({path: texts[path] for path in wanted})

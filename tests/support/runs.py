@@ -38,7 +38,7 @@ def slim(name, iterations=20, **solver):
         edit(files.train_val, rf"num_output: {wide}\n", f"num_output: {narrow}\n")
     edit(files.train_val, r'type: "gaussian" std: [\d.]+', 'type: "xavier"')
     edit(files.train_val, r"crop_size: 28", "crop_size: 28 scale: 0.01")
-    edit(files.solver, r"stepvalue: \d+\n", "")
+    edit(files.solver, r"(stepvalue|clip_gradients): \d+\n", "")
     for field, value in {"max_iter": iterations, "display": 5, **solver}.items():
         edit(files.solver, rf"(?m)^{field}: .*", f"{field}: {value}")
     return files

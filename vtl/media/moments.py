@@ -1,0 +1,104 @@
+"""The evenly spaced keyframes of a fitted model, each with the motion around it, in one pass."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vtl.formats.records import Pixels
+from vtl.media import flow, motion
+from vtl.media.flow import RATE, Step
+
+KEYFRAME_SECONDS = 2
+_WINDOW = 3 * RATE  # the steps of flow that describe one keyframe
+_LEAST_KEYFRAMES = 3
+_TOLERANCE = 1e-6  # of a tick, so that rounding never moves a frame off its own time
+
+
+class ShownFrame(NamedTuple):
+    """A frame that is on screen from `start` to `end`. `draw` gives its picture at any size."""
+
+    start: float
+    end: float
+    draw: Callable[[int], Pixels]
+
+
+class Moment(NamedTuple):
+    """A keyframe, and the steps of flow around it. None stands for a step in which nothing moved."""
+
+    milliseconds: int
+    picture: Pixels
+    steps: tuple[Step | None, ...]
+
+    def motion(self) -> NDArray[np.float32]:
+        """The descriptor of its steps, which measures the flow of those that are new."""
+        return motion.describe([step.flow if step else flow.STILL for step in self.steps])
+
+
+class _Tick(NamedTuple):
+    milliseconds: int
+    picture: Pixels | None  # only where a keyframe may fall
+    steps: tuple[Step | None, ...]  # the one that leads here, unless this is the first frame
+
+
+def _ticks(frames: Iterable[ShownFrame], size: int, with_motion: bool) -> Iterator[_Tick]:
+    """What is on screen at each tick of `RATE`, once, though `frames` may start over."""
+    tick, count = 0, 0
+    previous: tuple[float, Pixels] | None = None
+    for start, end, draw in frames:
+        first, last = (math.ceil(seconds * RATE - _TOLERANCE) for seconds in (start, end))
+        ticks = range(max(tick, first), max(last, 1))
+        step = None
+        if ticks and with_motion:
+            grey = flow.to_grey(draw(2 * flow.SIDE))
+            if previous and start > previous[0]:
+                step = Step(previous[1], grey, start - previous[0])
+            previous = start, grey
+        for tick in ticks:
+            # At a low frame rate a step spans several ticks. A frame held longer is a standstill.
+            is_moving = step and tick / RATE - start < step.seconds + 0.5 / RATE
+            may_be_keyframe = count < _WINDOW // 2 or count % (RATE // 2) == 0
+            yield _Tick(
+                1000 * tick // RATE,
+                draw(size) if may_be_keyframe else None,
+                (step if is_moving else None,) if step else (),
+            )
+            count += 1
+        tick = max(tick, ticks.stop)
+
+
+def moments(
+    frames: Iterable[ShownFrame], size: int, with_motion: bool, every: int = KEYFRAME_SECONDS
+) -> Iterator[Moment]:
+    """A keyframe in the middle of `every` so many seconds, and three in a clip too short for that.
+
+    Each is given as soon as the frames of its motion have come.
+    """
+    spacing = every * RATE
+    recent = deque[_Tick](maxlen=max(_LEAST_KEYFRAMES * spacing, _WINDOW + 1))
+    count, centre = 0, spacing // 2
+
+    def moment(index: int) -> Moment:
+        oldest = count - len(recent)
+        first = max(0, min(index - _WINDOW // 2, count - 1 - _WINDOW)) - oldest
+        window = islice(recent, first + 1, first + 1 + _WINDOW)
+        milliseconds, picture, _ = recent[index - oldest]
+        assert picture is not None
+        return Moment(milliseconds, picture, tuple(x for tick in window for x in tick.steps))
+
+    for tick in _ticks(frames, size, with_motion):
+        recent.append(tick)
+        count += 1
+        while count >= (recent.maxlen or 0) and centre + _WINDOW // 2 < count:
+            yield moment(centre)
+            centre += spacing
+    if count >= _LEAST_KEYFRAMES * spacing:
+        yield from map(moment, range(centre, count, spacing))
+    elif count:
+        possible = [index for index, tick in enumerate(recent) if tick.picture is not None]
+        wanted = ((2 * part + 1) * count // (2 * _LEAST_KEYFRAMES) for part in range(_LEAST_KEYFRAMES))
+        yield from map(moment, sorted({min(possible, key=lambda x: abs(x - y)) for y in wanted}))  # noqa: B023

@@ -42,10 +42,15 @@ class DatasetFolder:
     path: Path
     mean = _Child("mean.binaryproto")
     manifest = _Child("manifest.json")
+    classifier = _Child("classifier.caffemodel")
 
     def database(self, split: str) -> Path:
         """The LMDB of the train or the test split."""
         return self.path / f"{split}_lmdb"
+
+    def companions(self, split: str) -> Path:
+        """The list of HDF5 files that hold the motion and all the labels of a split's records."""
+        return self.path / f"{split}_motion_and_labels.txt"
 
     @property
     def unfinished(self) -> "DatasetFolder":
@@ -84,6 +89,8 @@ class ModelFolder(PrototxtFolder):
     metrics = _Child("metrics.json")
     health = _Child("health.json")
     scores = _Child("scores.csv")
+    fit = _Child("fit.json")
+    held_out = _Child("held_out.csv")
     report = _Child("report.html")
     first_kernels = _Child("start_kernels.npy")
     # Kept so that undoing an edit to deploy.prototxt needs neither the data nor a new run.
@@ -157,6 +164,6 @@ def backbone_weights(net: str) -> Path:
     return MODELS / "_pretrained" / f"{net}.caffemodel"
 
 
-def features(key: str) -> Path:
-    """Where the frozen features with this fingerprint are cached."""
-    return DATA / "_features" / f"{key}.npy"
+def features(key: str, suffix: str = ".npy") -> Path:
+    """Where the frozen features or the keyframes with this fingerprint are cached."""
+    return DATA / "_features" / f"{key}{suffix}"

@@ -14,7 +14,15 @@ import xxhash
 from vtl import workspace
 from vtl.console import Progress, say
 from vtl.data_prep import checks, splitting, staging
-from vtl.data_prep.extract import Extractor, Finished, Outcome, Records, add_digests
+from vtl.data_prep.extract import (
+    Decoder,
+    Extractor,
+    Finished,
+    Outcome,
+    Records,
+    add_digests,
+    decode_video,
+)
 from vtl.data_prep.items import SPLITS, Item, Kind, Listing, PackedItems, Settings, Source
 from vtl.data_prep.journal import Journal, can_go_on, open_journal
 from vtl.data_prep.layouts import read_layout
@@ -80,7 +88,12 @@ def prepare(name: str, source: Source, settings: Settings, workers: int | None =
 
 
 def build(
-    name: str, source: Source, listing: Listing, settings: Settings, workers: int | None = None
+    name: str,
+    source: Source,
+    listing: Listing,
+    settings: Settings,
+    workers: int | None = None,
+    video_decoder: Decoder = decode_video,
 ) -> Manifest:
     """Build the dataset `name` from `listing`, going on from any earlier try."""
     target = workspace.dataset(name, settings.size)
@@ -105,7 +118,7 @@ def build(
             checks.refuse_twins(listing.items, workers)
         staging.resume_or_start(folder, plan, lambda: can_go_on(folder, settings.size, stamps))
         with open_journal(folder, settings.size, stamps) as journal:
-            _fill(journal, folder, source.kind, listing, settings, workers)
+            _fill(journal, folder, source.kind, listing, settings, workers, video_decoder)
         manifest = _make_manifest(name, source.kind, listing, journal, settings, built_from)
         for split, counts in manifest.splits.items():
             if not counts.records:
@@ -152,6 +165,7 @@ def _fill(
     listing: Listing,
     settings: Settings,
     workers: int | None,
+    video_decoder: Decoder,
 ) -> None:
     items = listing.items
     in_split = {x: np.fromiter((item.split == x for item in items), bool) for x in SPLITS}
@@ -168,7 +182,7 @@ def _fill(
         say(f"Going on from {len(items) - len(todo):,} of {len(items):,} {kind}")
     checks.require_room(folder.path.parent, kind, (items[i] for i in todo), settings, workers)
     sizes = array("q", (checks.file_size(items[index]) for index in todo))
-    extract = Extractor(kind, settings, items, len(listing.classes))
+    extract = Extractor(kind, settings, items, len(listing.classes), video_decoder)
     retried: set[int] = set()
     with (
         Progress(f"Preparing {kind}", len(items), kind, len(items) - len(todo)) as progress,

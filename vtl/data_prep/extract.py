@@ -1,7 +1,7 @@
 """A worker's job: from a few inputs to their records."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,8 @@ from vtl.data_prep.items import Item, Kind, Settings
 from vtl.data_prep.twins import content_of
 from vtl.errors import VtlError
 from vtl.formats.database import Record
-from vtl.formats.manifest import PREPROCESSING
-from vtl.formats.records import Key, Pixels, pixels, to_datum
+from vtl.formats.manifest import EVEN, EVEN_WITH_MOTION, PREPROCESSING
+from vtl.formats.records import Key, Keyframe, pixels, to_datum
 from vtl.media.pictures import read_image, squash
 from vtl.media.pool import describe, heartbeat
 
@@ -46,6 +46,47 @@ def add_digests(first: int, second: int) -> int:
     return (first + second) % (1 << 63)
 
 
+Notes = dict[str, str]
+"""What decoding learns beside the pictures, by the fields of `Outcome`."""
+Decoder = Callable[[Item, Settings, Notes], Iterator[Keyframe]]
+
+
+def decode_image(item: Item, settings: Settings, notes: Notes) -> Iterator[Keyframe]:
+    """The one picture of an image."""
+    if not (item.path and os.path.isfile(item.path)):
+        raise VtlError("not a file")
+    if not item.labels:
+        raise VtlError("no label")
+    yield Keyframe(0, squash(read_image(item.path, item.extent), settings.size))
+
+
+def decode_video(
+    item: Item, settings: Settings, notes: Notes, preprocessing: int = PREPROCESSING
+) -> Iterator[Keyframe]:
+    """The keyframes of a test video, or the frames to train on."""
+    from vtl.media import sampling
+    from vtl.media.footage import Footage
+    from vtl.media.frame_folder import open_video
+
+    assert item.path
+    video, cap = open_video(item.path, item.span, preprocessing), settings.frames_per_video
+    video.footage = Footage()
+
+    def shrink(sample: sampling.Sample) -> Keyframe:
+        return Keyframe(sample.milliseconds, video.picture(sample.frame, settings.size))
+
+    if item.split == "test" or settings.keyframes in (EVEN, EVEN_WITH_MOTION):
+        moments = sampling.moments_of(video, settings.keyframes, settings.size)
+        if cap and item.split != "test":
+            moments = iter(sampling.at_most(moments, cap, lambda moment: moment))
+        yield from (moment.measured() for moment in moments)
+    elif cap:
+        yield from sampling.at_most(sampling.uniform(video, settings.fps), cap, shrink)
+    else:
+        yield from map(shrink, sampling.uniform(video, settings.fps))
+    notes.update(note=video.damage, content=content_of(item.path), footage=video.footage.as_text())
+
+
 class Extractor:
     """The work that each worker does: it turns inputs, by their indices, into records."""
 
@@ -55,10 +96,13 @@ class Extractor:
         settings: Settings,
         items: Sequence[Item],
         classes: int,
-        preprocessing: int = PREPROCESSING,
+        video_decoder: Decoder = decode_video,
     ) -> None:
         self._kind, self._settings, self._items = kind, settings, items
-        self._background, self._preprocessing = classes, preprocessing
+        self._background, self._decode = (
+            classes,
+            decode_image if kind == "images" else video_decoder,
+        )
 
     def __call__(self, indices: Sequence[int]) -> Iterator[Records | Finished]:
         pixel_sum = np.zeros((3, self._settings.size, self._settings.size), np.uint32)
@@ -84,8 +128,11 @@ class Extractor:
             labels = labels[:1]
         count, digest, notes = 0, 0, dict[str, str]()
         try:
-            for milliseconds, picture in self._pictures(item, notes):
-                datum = to_datum(picture, self._settings.jpeg)
+            if item.path is None or not os.path.exists(item.path):
+                is_link = item.path and os.path.islink(item.path)
+                raise VtlError(item.problem or ("a broken link" if is_link else "missing"))
+            for milliseconds, picture, motion in self._decode(item, self._settings, notes):
+                datum = to_datum(picture, self._settings.jpeg, motion)
                 for label in labels:
                     datum.label = label
                     key = Key.of(item.id, milliseconds, label, self._settings.seed).encode()
@@ -101,36 +148,3 @@ class Extractor:
                 raise
             notes["note"] = describe(error)
         outcomes.append(Outcome(count, digest, **notes))
-
-    def _pictures(self, item: Item, notes: dict[str, str]) -> Iterator[tuple[int, Pixels]]:
-        """Each picture with its time. What else is learnt goes into `notes`, for the `Outcome`."""
-        settings = self._settings
-        if item.path is None or not os.path.exists(item.path):
-            is_link = item.path and os.path.islink(item.path)
-            raise VtlError(item.problem or ("a broken link" if is_link else "missing"))
-        if self._kind == "images":
-            if not os.path.isfile(item.path):
-                raise VtlError("not a file")
-            if not item.labels:
-                raise VtlError("no label")
-            yield 0, squash(read_image(item.path, item.extent), settings.size)
-            return
-        from vtl.media import sampling
-        from vtl.media.footage import Footage
-        from vtl.media.frame_folder import open_video
-
-        video = open_video(item.path, item.span, self._preprocessing)
-        video.footage = Footage()
-
-        def shrink(sample: sampling.Sample) -> tuple[int, Pixels]:
-            return sample.milliseconds, video.picture(sample.frame, settings.size)
-
-        if item.split == "test":
-            yield from map(shrink, sampling.keyframes(video, settings.keyframes))
-        elif cap := settings.frames_per_video:
-            yield from sampling.at_most(sampling.uniform(video, settings.fps), cap, shrink)
-        else:
-            yield from map(shrink, sampling.uniform(video, settings.fps))
-        notes.update(
-            note=video.damage, content=content_of(item.path), footage=video.footage.as_text()
-        )

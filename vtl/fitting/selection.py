@@ -61,7 +61,7 @@ class Selection:
         values, labels, rows = [], list[int](), []
         with self._engine.scorer(net, weights, "features") as forward:
             for keys, own_labels, own_values in score_records(
-                database, lambda x: forward(transform.apply(x)), batch, _SCREENED_FRAMES
+                database, lambda x, *_: forward(transform.apply(x)), batch, _SCREENED_FRAMES
             ):
                 values.append(own_values)
                 labels += own_labels

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from vtl.errors import VtlError
 from vtl.formats.read_ahead import read_ahead
-from vtl.formats.records import parse_datum, pixels
+from vtl.formats.records import Arrays, arrays_of, parse_datum, pixels
 from vtl.system import disk_waits, free_disk
 
 Record = tuple[bytes, bytes | memoryview]
@@ -98,6 +98,13 @@ class Database:
             for key, value in self.records():
                 datum = parse_datum(value)
                 yield bytes(key), pixels(datum), datum.label
+
+    def keyframes(self) -> Iterator[tuple[bytes, Arrays, int]]:
+        """As `pictures`, with each record's motion after its pixels if it holds any."""
+        with naming(self.path):
+            for key, value in self.records():
+                datum = parse_datum(value)
+                yield bytes(key), arrays_of(datum), datum.label
 
     def picture(self, key: bytes) -> NDArray[Any]:
         """The pixels of the record with this key."""

@@ -6,6 +6,12 @@ from vtl.formats import caffe_pb2 as pb
 from vtl.formats.prototxt import Layer, NetFile, parse_net, render_layer
 
 SCORES = "prob"
+FEATURES = "features"
+"""What a backbone makes of a picture."""
+MOTION = "motion"
+"""The second input of a net that sees motion."""
+FAMILIAR = "familiar"
+"""If a training net has this blob, of one value a picture, the scores are multiplied by it."""
 
 
 def loss_weights(layer: pb.LayerParameter) -> list[float]:

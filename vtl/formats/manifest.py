@@ -11,6 +11,8 @@ from vtl.workspace import DatasetFolder
 BACKGROUND = "(background)"
 PREPROCESSING = 2
 """The version of how files become pictures. It rises whenever some file would give other pixels."""
+EVEN, EVEN_WITH_MOTION = "even", "even with motion"
+"""The keyframes of `vtl fit`, as a dataset's settings and a run's record name them."""
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """One record of a database: its key, and its picture as a Caffe `Datum`."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +41,18 @@ class Key(NamedTuple):
         return f"{self.order}:{self.milliseconds}:{self.id}".encode()
 
 
+class Keyframe(NamedTuple):
+    """A picture of height x width x BGR, its time, and the motion around it if that is wanted."""
+
+    milliseconds: int
+    picture: Pixels
+    motion: NDArray[np.float32] | None = None
+
+
+Arrays = tuple[NDArray[Any], ...]
+"""What a model takes for one keyframe: its pixels, and its motion if it has any."""
+
+
 def storable_id(name: str) -> str:
     """`name`, changed only if a key could not hold it."""
     encoded = name.encode(errors="backslashreplace")
@@ -49,8 +62,11 @@ def storable_id(name: str) -> str:
     return encoded.decode()
 
 
-def to_datum(picture: Pixels, jpeg: bool) -> pb.Datum:
-    """The `Datum` of a picture that is height x width x BGR."""
+def to_datum(picture: Pixels, jpeg: bool, motion: NDArray[np.float32] | None = None) -> pb.Datum:
+    """The `Datum` of a picture that is height x width x BGR.
+
+    Motion goes into `float_data`, which Caffe ignores where there are pixels.
+    """
     height, width, channels = picture.shape
     if jpeg:
         import cv2
@@ -58,7 +74,10 @@ def to_datum(picture: Pixels, jpeg: bool) -> pb.Datum:
         data = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
     else:
         data = planes(picture).tobytes()
-    return pb.Datum(channels=channels, height=height, width=width, data=data, encoded=jpeg)
+    datum = pb.Datum(channels=channels, height=height, width=width, data=data, encoded=jpeg)
+    if motion is not None:
+        datum.float_data.extend(motion.tolist())
+    return datum
 
 
 def planes(picture: Pixels) -> Pixels:
@@ -93,3 +112,15 @@ def pixels(datum: pb.Datum, channels: int | None = None) -> NDArray[Any]:
     if not values.size or values.size != datum.channels * datum.height * datum.width:
         raise VtlError("a record's pixels do not match its shape")
     return values.reshape(datum.channels, datum.height, datum.width)
+
+
+def arrays_of(datum: pb.Datum) -> Arrays:
+    """The pixels of a record, followed by its motion if it holds any."""
+    if datum.float_data and datum.data:
+        return pixels(datum), np.array(datum.float_data, np.float32)
+    return (pixels(datum),)
+
+
+def stacked(rows: Iterable[Arrays]) -> Arrays:
+    """Several keyframes as one batch for each of a model's inputs."""
+    return tuple(np.stack(column) for column in zip(*rows, strict=True))

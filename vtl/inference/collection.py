@@ -3,13 +3,12 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
 from vtl.console import Progress, say
-from vtl.data_prep.extract import Extractor, Finished, Records
+from vtl.data_prep.extract import Extractor, Finished, Records, decode_video
 from vtl.data_prep.items import Item, Kind, Settings, Source
 from vtl.data_prep.layouts import read_layout
 from vtl.data_prep.layouts.scan import is_media, media_files
@@ -17,7 +16,7 @@ from vtl.engines.interface import Scorer
 from vtl.errors import VtlError
 from vtl.formats.database import Database
 from vtl.formats.manifest import Video, read_manifest
-from vtl.formats.records import Key, Pixels, parse_datum, pixels, storable_id
+from vtl.formats.records import Arrays, Key, arrays_of, parse_datum, stacked, storable_id
 from vtl.formats.weights import Floats
 from vtl.inference.model import Model
 from vtl.media.pool import Pool, TaskEnd
@@ -30,7 +29,7 @@ class Collection:
 
     kind: str
     classes: list[str]
-    pictures: Iterator[tuple[Key, Pixels]] = field(default_factory=lambda: iter(()))
+    pictures: Iterator[tuple[Key, Arrays]] = field(default_factory=lambda: iter(()))
     items: dict[str, Video] = field(default_factory=dict)
     rejected: dict[str, str] = field(default_factory=dict)
 
@@ -38,7 +37,7 @@ class Collection:
         """Each picture's key, with what `score` gives for it."""
         while chunk := list(islice(self.pictures, batch)):
             keys, pictures = zip(*chunk, strict=True)
-            yield from zip(keys, score(np.stack(pictures)), strict=True)
+            yield from zip(keys, score(*stacked(pictures)), strict=True)
 
 
 def of_dataset(model: Model, data: DatasetFolder, test_only: bool) -> Collection:
@@ -47,16 +46,17 @@ def of_dataset(model: Model, data: DatasetFolder, test_only: bool) -> Collection
     if manifest.kind == "mixed" or manifest.size != model.size:
         problem = f"{model.folder.path} needs an unmixed dataset prepared with --size {model.size}"
         raise VtlError(f"{data.path}: {problem}")
+    model.require_motion_in(data, manifest)
     splits = ["test"] if test_only and "test" in manifest.splits else list(manifest.splits)
     found = Collection(manifest.kind, manifest.classes)
     found.items = {x.id: x for x in manifest.videos if x.split in splits}
     found.rejected = {x.id: x.reason for x in manifest.rejected if x.split in splits}
 
-    def pictures() -> Iterator[tuple[Key, Pixels]]:
+    def pictures() -> Iterator[tuple[Key, Arrays]]:
         seen, total = set[tuple[str, int]](), sum(manifest.splits[x].records for x in splits)
         with Progress(f"Scoring {data.path}", total, "records") as progress:
             for split in splits:
-                for raw, picture, label in Database(data.database(split)).pictures():
+                for raw, picture, label in Database(data.database(split)).keyframes():
                     key = Key.parse(raw)
                     progress.advance()
                     if manifest.kind == "images":  # the manifest does not list them
@@ -109,11 +109,13 @@ def of_files(model: Model, path: Path, kind: Kind | None, labelled: bool) -> Col
 
 def _decode(
     model: Model, kind: Kind, items: Sequence[Item], found: Collection
-) -> Iterator[tuple[Key, Pixels]]:
+) -> Iterator[tuple[Key, Arrays]]:
     run = model.run
-    settings = Settings(model.size, run.jpeg, keyframes=run.keyframes)
+    settings = Settings(model.size, run.jpeg, keyframes=model.keyframes)
     once = [item._replace(split="test", labels=(0,)) for item in items]
-    extract = Extractor(kind, settings, once, 1, run.preprocessing)
+    extract = Extractor(
+        kind, settings, once, 1, partial(decode_video, preprocessing=run.preprocessing)
+    )
     with (
         Progress("Scoring", len(items), kind) as progress,
         Pool(extract, ([index] for index in range(len(items))), None) as pool,
@@ -121,7 +123,7 @@ def _decode(
         for (index,), result in pool:
             item = items[index]
             if isinstance(result, Records):
-                yield from ((Key.parse(key), pixels(parse_datum(x))) for _, (key, x) in result)
+                yield from ((Key.parse(key), arrays_of(parse_datum(x))) for _, (key, x) in result)
             elif isinstance(result, Finished) and result.outcomes[0].records:
                 records, _, note, content, footage = result.outcomes[0]
                 found.items[item.id] = Video(

@@ -16,7 +16,7 @@ from vtl.eval import metrics
 from vtl.eval.pooling import Pooler
 from vtl.formats.database import Database
 from vtl.formats.manifest import Manifest, Video
-from vtl.formats.records import Key
+from vtl.formats.records import Key, stacked
 from vtl.formats.run import read_training_videos
 from vtl.formats.scores import VideoScores
 from vtl.formats.weights import Floats
@@ -30,11 +30,11 @@ def score_records(
 ) -> Iterator[tuple[tuple[bytes, ...], tuple[int, ...], Floats]]:
     """Keys, labels and scores, by batches. Each record is scored exactly once."""
     total = min(count or len(database), len(database))
-    records = islice(database.pictures(), total)
+    records = islice(database.keyframes(), total)
     with Progress(f"Scoring {database.path}", total, "records") as progress:
         while chunk := list(islice(records, batch)):
             keys, pictures, labels = zip(*chunk, strict=True)
-            yield keys, labels, score(np.stack(pictures))
+            yield keys, labels, score(*stacked(pictures))
             progress.advance(len(chunk))
 
 
@@ -132,6 +132,7 @@ def evaluate_videos(
     batch: int | None,
 ) -> tuple[dict[str, Any], list[VideoScores]]:
     """Measure a video model on the test videos that it has not seen, and return their scores."""
+    model.require_motion_in(data, manifest)
     database = Database(data.database("test"))
     with model.scorer(engine) as score:
         batches = score_records(database, score, batch or batch_size(engine, model.net))

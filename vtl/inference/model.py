@@ -9,19 +9,22 @@ from numpy.typing import NDArray
 
 from vtl.engines.interface import Engine, OpenWeights, Scorer
 from vtl.errors import VtlError
+from vtl.eval.decision import classes_that_apply
 from vtl.files import read_text
-from vtl.formats.deploy import SCORES, text_for_scoring
+from vtl.formats.deploy import FAMILIAR, FEATURES, MOTION, SCORES, text_for_scoring
+from vtl.formats.fit import find_fit
+from vtl.formats.manifest import EVEN, EVEN_WITH_MOTION, Manifest
 from vtl.formats.prototxt import NetFile, parse_net, read_net
 from vtl.formats.run import find_run
 from vtl.formats.transform import GREY_FROM_BGR, Transform
 from vtl.formats.weights import Floats, read_mean
-from vtl.workspace import ModelFolder
+from vtl.workspace import DatasetFolder, ModelFolder
 from vtl.zoo.head import last_with_weights
 
 
 def batch_size(engine: Engine, net: NetFile) -> int:
     """On a CPU, a small batch stays in the cache, and a large one reads wide layers less often."""
-    (shape,) = net.input_shapes().values()
+    shape = next(iter(net.input_shapes().values()))
     is_wide = any(layer.inner_product_param.num_output >= 2048 for layer in net.message.layer)
     pixels = 1_700_000 if is_wide else 350_000
     return 128 if engine.gpu else max(1, min(128, pixels // (shape[2] * shape[3])))
@@ -66,10 +69,18 @@ class Model:
         self.run, self.weights = run, OpenWeights(folder.weights)
         self.classes = read_text(folder.classes).splitlines()
         self.net = _with_stored_statistics(read_net(folder.deploy))
-        inputs, stored = list(self.net.input_shapes().values()), read_mean(folder.mean).shape
-        if len(inputs) != 1 or len(inputs[0]) != 4:
-            raise VtlError(f"{folder.deploy}: needs exactly one input, of four axes")
-        _, channels, height, width = inputs[0]
+        self.fit, stored = find_fit(folder), read_mean(folder.mean).shape
+        inputs = self.net.input_shapes()
+        if (
+            not inputs
+            or len(next(iter(inputs.values()))) != 4
+            or list(inputs)[1:] not in ([], [MOTION])
+        ):
+            raise VtlError(
+                f"{folder.deploy}: needs one input of four axes, and no other but '{MOTION}'"
+            )
+        _, channels, height, width = next(iter(inputs.values()))
+        self.sees_motion = len(inputs) == 2
         if channels != stored[0] or height > stored[1] or width > stored[2]:
             raise VtlError(
                 f"{folder.deploy}: its input is {(channels, height, width)}, which cannot be cut "
@@ -90,10 +101,53 @@ class Model:
         return SCORES if SCORES in tops else tops[-1]
 
     @property
+    def keyframes(self) -> str:
+        """How it picks a video's keyframes. Motion is measured only if the net takes it."""
+        if self.sees_motion:
+            return EVEN_WITH_MOTION
+        return EVEN if self.run.keyframes == EVEN_WITH_MOTION else self.run.keyframes
+
+    def _has_blob(self, blob: str) -> bool:
+        return any(blob in layer.top for layer in self.net.message.layer)
+
+    @property
     def classifier_input(self) -> str:
-        """The name of the blob that the classifier reads."""
+        """The name of the blob that the classifier reads; in a fitted model, of its backbone's."""
+        if self.keyframes in (EVEN, EVEN_WITH_MOTION) and self._has_blob(FEATURES):
+            return FEATURES
         classifier = last_with_weights(self.net.layers, self.output)
         return classifier.message.bottom[0] if classifier else self.output
+
+    @property
+    def thresholds(self) -> list[float] | None:
+        """The score above which each class applies, if it was fitted to several labels a video."""
+        if self.fit:
+            return self.fit.thresholds
+        is_sigmoid = any(x.type == "Sigmoid" for x in self.net.message.layer[-2:])
+        return [0.5] * len(self.classes) if is_sigmoid else None
+
+    @property
+    def estimate(self) -> dict[str, Any]:
+        """The MAP that `vtl fit` expected of it, as metrics give it. Empty for other models."""
+        keys = ("expected_map", "expected_map_interval")
+        return {key: getattr(self.fit, key) for key in keys} if self.fit else {}
+
+    def classes_that_apply(self, scores: NDArray[Any]) -> NDArray[np.bool_]:
+        """From items x classes of scores to the model's answers. A row may have none."""
+        may_be_none = self.run.background or self._has_blob(FAMILIAR)
+        is_softmax = any(x.type == "Softmax" for x in self.net.message.layer[-2:])
+        return classes_that_apply(scores, self.thresholds, may_be_none and is_softmax)
+
+    def require_motion_in(self, data: DatasetFolder, manifest: Manifest) -> None:
+        """Raise if the model sees motion, and this dataset's videos were stored without theirs."""
+        lacks_motion = (
+            manifest.kind == "videos" and manifest.settings["keyframes"] != EVEN_WITH_MOTION
+        )
+        if self.sees_motion and lacks_motion:
+            raise VtlError(
+                f"{data.path} holds no motion, which {self.folder.path} needs. "
+                "Give the folder or the sheet of the videos themselves"
+            )
 
     def require_pictures(self) -> None:
         """Raise unless it is known how a frame or an image becomes the net's input."""
@@ -115,6 +169,17 @@ class Model:
         return self.transform.apply(pictures)
 
     @contextmanager
+    def _forward(
+        self, engine: Engine, weights: OpenWeights, blob: str, transformed: bool
+    ) -> Iterator[Scorer]:
+        """From a batch for each of the net's inputs to `blob`, with nothing checked."""
+        shape = (-1, *self.transform.input_shape)
+        with engine.scorer(self.net, weights, blob) as forward:
+            yield lambda pictures, *others: forward(
+                pictures.reshape(shape) if transformed else self.prepare(pictures), *others
+            )
+
+    @contextmanager
     def scorer(
         self,
         engine: Engine,
@@ -122,22 +187,26 @@ class Model:
         blob: str | None = None,
         transformed: bool = False,
     ) -> Iterator[Scorer]:
-        """From stored pictures to the scores of the classes, or to the values of `blob`.
+        """From stored pictures and their motion to the classes' scores, or to the values of `blob`.
 
-        With `transformed`, it takes what a data layer gives in place of stored pictures.
+        Pictures that come with no motion count as stills. With `transformed`, it takes what a
+        data layer gives in place of stored pictures.
         """
         weights = weights or self.weights
         engine.check(self.net)
-        if blob and not any(blob in layer.top for layer in self.net.message.layer):
+        if blob and not self._has_blob(blob):
             raise VtlError(
                 f"{self.folder.deploy}: has no blob '{blob}'. Name the top of one of its layers"
             )
         units = len(self.classes) + 1 if self.run.background else len(self.classes)
-        with engine.scorer(self.net, weights, blob or self.output) as forward:
+        motion_shapes = list(self.net.input_shapes().values())[1:]
+        with self._forward(engine, weights, blob or self.output, transformed) as forward:
 
-            def score(pictures: NDArray[Any]) -> Floats:
-                shape = (-1, *self.transform.input_shape)
-                values = forward(pictures.reshape(shape) if transformed else self.prepare(pictures))
+            def score(pictures: NDArray[Any], motion: Floats | None = None) -> Floats:
+                unknown = [np.zeros((len(pictures), *x[1:]), np.float32) for x in motion_shapes]
+                values = forward(
+                    pictures, *([motion] if unknown and motion is not None else unknown)
+                )
                 if blob is None and values.shape[1] != units:
                     raise VtlError(
                         f"{self.run.deploy_from or self.folder.deploy}: gives {values.shape[1]} "

@@ -4,19 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from vtl.console import Progress
 from vtl.data_prep.layouts.scan import is_frame_folder, media_files
 from vtl.engines.choice import choose
 from vtl.engines.interface import Engine, Scorer
 from vtl.errors import VtlError
 from vtl.eval.pooling import Pooler
-from vtl.formats.records import Pixels, pixels, to_datum
+from vtl.formats.records import Arrays, Keyframe, arrays_of, stacked, to_datum
 from vtl.formats.weights import Floats
 from vtl.inference.collection import is_still
 from vtl.inference.model import Model, batch_size
-from vtl.media import sampling
+from vtl.media import motion, sampling
 from vtl.media.frame_folder import open_video
 from vtl.media.pictures import read_image, squash
 from vtl.media.pool import Pool, TaskEnd
@@ -68,35 +66,41 @@ def video_files(paths: Sequence[str | Path]) -> list[str]:
     return files
 
 
+def keyframes_of(model: Model, path: str) -> Iterator[tuple[float, Arrays] | str]:
+    """The seconds and the stored arrays of each of a file's keyframes, and then any damage."""
+
+    def stored(keyframe: Keyframe) -> tuple[float, Arrays]:
+        datum = to_datum(keyframe.picture, model.run.jpeg, keyframe.motion)
+        return keyframe.milliseconds / 1000, arrays_of(datum)
+
+    if is_still(path):
+        unknown = motion.UNKNOWN if model.sees_motion else None
+        yield stored(Keyframe(0, squash(read_image(path), model.size), unknown))
+        return
+    video = open_video(path, preprocessing=model.run.preprocessing)
+    for moment in sampling.moments_of(video, model.keyframes, model.size):
+        yield stored(moment.measured())
+    yield video.damage
+
+
 def score_keyframes(
     model: Model, score: Scorer, batch: int, videos: Sequence[str], workers: int | None = None
 ) -> Iterator[tuple[int, tuple[float, Floats] | str | TaskEnd]]:
     """By each video's index: (seconds, values) for each keyframe, any damage, and its end."""
     model.require_pictures()
 
-    def decode(index: int) -> Iterator[tuple[float, Pixels] | str]:
-        if is_still(videos[index]):
-            yield (
-                0.0,
-                pixels(to_datum(squash(read_image(videos[index]), model.size), model.run.jpeg)),
-            )
-            return
-        video = open_video(videos[index], preprocessing=model.run.preprocessing)
-        for milliseconds, frame in sampling.keyframes(video, model.run.keyframes):
-            stored = to_datum(video.picture(frame, model.size), model.run.jpeg)
-            yield milliseconds / 1000, pixels(stored)
-        yield video.damage
-
-    waiting: list[tuple[int, tuple[float, Pixels] | str | TaskEnd]] = []
+    waiting: list[tuple[int, tuple[float, Arrays] | str | TaskEnd]] = []
 
     def flush() -> Iterator[tuple[int, tuple[float, Floats] | str | TaskEnd]]:
         pictures = [event[1] for _, event in waiting if isinstance(event, tuple)]
-        rows = iter(score(np.stack(pictures)) if pictures else ())
+        rows = iter(score(*stacked(pictures)) if pictures else ())
         for index, event in waiting:
             yield index, (event[0], next(rows)) if isinstance(event, tuple) else event
         waiting.clear()
 
-    with Pool(decode, range(len(videos)), workers) as pool:
+    with Pool(
+        lambda index: keyframes_of(model, videos[index]), range(len(videos)), workers
+    ) as pool:
         frames = 0
         for index, event in pool:
             waiting.append((index, event))

@@ -39,9 +39,9 @@ class Scorers:
                 own.scorers[blob] = own.cleanup.enter_context(scorer)
             score = own.scorers[blob]
 
-        def score_or_forget(pictures: Floats) -> Floats:
+        def score_or_forget(*batches: Floats) -> Floats:
             try:
-                return score(pictures)
+                return score(*batches)
             except BaseException:
                 own.scorers.pop(blob, None)  # an interrupted Caffe is ended, so build another
                 raise

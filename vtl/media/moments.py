@@ -6,10 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from vtl.formats.records import Pixels
+from vtl.formats.records import Keyframe, Pixels
 from vtl.media import flow, motion
 from vtl.media.flow import RATE, Step
 
@@ -28,15 +25,19 @@ class ShownFrame(NamedTuple):
 
 
 class Moment(NamedTuple):
-    """A keyframe, and the steps of flow around it. None stands for a step in which nothing moved."""
+    """A keyframe whose motion is not measured yet, so that passing it over costs little."""
 
     milliseconds: int
     picture: Pixels
-    steps: tuple[Step | None, ...]
+    steps: tuple[Step | None, ...] | None = None
+    """The steps of flow around it, if its motion is wanted. In a step of None, nothing moved."""
 
-    def motion(self) -> NDArray[np.float32]:
-        """The descriptor of its steps, which measures the flow of those that are new."""
-        return motion.describe([step.flow if step else flow.STILL for step in self.steps])
+    def measured(self) -> Keyframe:
+        """The keyframe with the descriptor of its motion."""
+        if self.steps is None:
+            return Keyframe(self.milliseconds, self.picture)
+        flows = [step.flow if step else flow.STILL for step in self.steps]
+        return Keyframe(self.milliseconds, self.picture, motion.describe(flows))
 
 
 class _Tick(NamedTuple):
@@ -71,6 +72,10 @@ def _ticks(frames: Iterable[ShownFrame], size: int, with_motion: bool) -> Iterat
         tick = max(tick, ticks.stop)
 
 
+def _nearest(indices: list[int], place: float) -> int:
+    return min(indices, key=lambda index: abs(index - place))
+
+
 def moments(
     frames: Iterable[ShownFrame], size: int, with_motion: bool, every: int = KEYFRAME_SECONDS
 ) -> Iterator[Moment]:
@@ -88,7 +93,8 @@ def moments(
         window = islice(recent, first + 1, first + 1 + _WINDOW)
         milliseconds, picture, _ = recent[index - oldest]
         assert picture is not None
-        return Moment(milliseconds, picture, tuple(x for tick in window for x in tick.steps))
+        steps = tuple(step for tick in window for step in tick.steps)
+        return Moment(milliseconds, picture, steps if with_motion else None)
 
     for tick in _ticks(frames, size, with_motion):
         recent.append(tick)
@@ -100,5 +106,5 @@ def moments(
         yield from map(moment, range(centre, count, spacing))
     elif count:
         possible = [index for index, tick in enumerate(recent) if tick.picture is not None]
-        wanted = ((2 * part + 1) * count // (2 * _LEAST_KEYFRAMES) for part in range(_LEAST_KEYFRAMES))
-        yield from map(moment, sorted({min(possible, key=lambda x: abs(x - y)) for y in wanted}))  # noqa: B023
+        middles = [(part + 0.5) * count / _LEAST_KEYFRAMES for part in range(_LEAST_KEYFRAMES)]
+        yield from map(moment, sorted({_nearest(possible, x) for x in middles}))

@@ -92,9 +92,12 @@ def parts_of(flows: Sequence[Flow]) -> dict[str, Values]:
 
     def around_subject(offsets: Sequence[float], blur: float) -> tuple[Values, Values]:
         spread = np.array(offsets)
-        return _windows(y + spread * height, blur * height), _windows(x + spread * width, blur * width)
+        return _windows(y + spread * height, blur * height), _windows(
+            x + spread * width, blur * width
+        )
 
     thirds, grid = around_subject((-1.1, 0, 1.1), 0.55), _windows(_QUARTERS, 0.1)
+    fourths = around_subject((-1.5, -0.5, 0.5, 1.5), 0.45)
     limbs = _pooled(scene, *(w / w.sum(1, keepdims=True) for w in thirds)).reshape(steps, -1)
     in_time = _windows(_QUARTERS, 0.1, (np.arange(steps) + 0.5) / steps)
     power = _power(scene)
@@ -105,7 +108,7 @@ def parts_of(flows: Sequence[Flow]) -> dict[str, Values]:
     change = _by_direction(np.diff(scene, axis=0)).sum(0) / steps
     histograms = {
         "directions by place": _pooled(usual, grid, grid),
-        "directions around the subject": _pooled(usual, *around_subject((-1.5, -0.5, 0.5, 1.5), 0.45)),
+        "directions around the subject": _pooled(usual, *fourths),
         "directions by time": in_time @ directions.sum((1, 2)),
         "parts moving together": (limbs.T @ limbs / steps)[np.triu_indices(limbs.shape[1])],
         "parts moving in turn": limbs[2:].T @ limbs[:-2] / steps,

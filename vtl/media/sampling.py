@@ -12,17 +12,18 @@ import av
 import numpy as np
 
 from vtl.errors import VtlError
-from vtl.media import footage, skipping
+from vtl.formats.manifest import EVEN, EVEN_WITH_MOTION
+from vtl.media import flow, footage, skipping
 from vtl.media.footage import Footage
 from vtl.media.frame_folder import FrameFolder, open_video
+from vtl.media.moments import KEYFRAME_SECONDS, Moment, ShownFrame, moments
 from vtl.media.video import TimedFrame, Video
-
-KEYFRAME_SECONDS = 2
 
 _PROBES_PER_SECOND = 3
 _CUT_CHANGE = 12.0  # the least mean change of a thumbnail's YUV values that can be a cut
 _CUT_RATIO = 2.5  # and how far it must exceed the recent motion
 
+_Given = TypeVar("_Given")
 _Kept = TypeVar("_Kept")
 
 
@@ -116,6 +117,21 @@ def keyframes(video: Video, method: str) -> Iterator[Sample]:
     return codec_keyframes(video) if method == "iframes" else shots(video)
 
 
+def moments_of(
+    video: Video, method: str, size: int, every: int = KEYFRAME_SECONDS
+) -> Iterator[Moment]:
+    """The keyframes of any method as pictures. Those of `vtl fit` lie `every` seconds apart."""
+    if method not in (EVEN, EVEN_WITH_MOTION):
+        return (
+            Moment(x.milliseconds, video.picture(x.frame, size)) for x in keyframes(video, method)
+        )
+    frames = (
+        ShownFrame(float(start), float(end), partial(video.picture, frame))
+        for start, end, frame in _watched(video, _covering(video, Fraction(flow.RATE)))
+    )
+    return moments(frames, size, method == EVEN_WITH_MOTION, every)
+
+
 def footage_of(path: str, whole: bool) -> Footage | None:
     """A video's footage, or only its first frame and stated length. None if it does not decode."""
     with suppress(VtlError, OSError):
@@ -131,7 +147,7 @@ def footage_of(path: str, whole: bool) -> Footage | None:
 
 
 def at_most(
-    samples: Iterable[Sample], count: int, shrink: Callable[[Sample], _Kept]
+    samples: Iterable[_Given], count: int, shrink: Callable[[_Given], _Kept]
 ) -> list[_Kept]:
     """`count` samples spread over a video of unknown length, holding few at a time, and shrunk."""
     kept: list[_Kept] = []

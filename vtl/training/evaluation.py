@@ -96,6 +96,7 @@ def evaluate_run(
         ),
         "inputs": _scored_inputs(folder, manifest),
     }
+    result |= model.estimate
     write_json(beside(folder.metrics), result)
     return result
 

@@ -126,7 +126,7 @@ def feature_file(
         header = {"descr": row.descr, "fortran_order": False, "shape": (len(database),)}
         np.lib.format.write_array_header_1_0(out, header)
         batch = batch_size(engine, net)
-        batches = score_records(database, lambda x: forward(transform.apply(x)), batch)
+        batches = score_records(database, lambda x, *_: forward(transform.apply(x)), batch)
         for _, labels, values in batches:
             out.write(np.column_stack([np.array(labels, np.float32), values]).tobytes())
     return path

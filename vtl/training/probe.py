@@ -66,7 +66,7 @@ class Probe:
         if run.cannot_score or not folder.derived_deploy.exists():
             return None
         net = read_net(folder.derived_deploy)
-        if not is_classifier(read_net(folder.train_val)):
+        if not is_classifier(read_net(folder.train_val)) or len(net.input_shapes()) != 1:
             return None
         (shape,) = net.input_shapes().values()
         if Path(run.train_data, "data.mdb").exists():

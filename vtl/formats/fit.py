@@ -1,0 +1,38 @@
+"""`fit.json`: what `vtl fit` chose for a model, and how well that did on held-out videos."""
+
+from dataclasses import dataclass
+
+from vtl.formats.versioned import read_versioned, write_versioned
+from vtl.workspace import ModelFolder
+
+
+@dataclass
+class Fit:
+    """The choices and the estimate, all from training videos alone."""
+
+    backbone: str
+    chosen: str
+    """What the scores rest on: "appearance", "motion" or "appearance and motion"."""
+    reasons: list[str]
+    """The choices in sentences."""
+    videos: list[int]
+    """The training videos of each class."""
+    recordings: list[int]
+    """The independent recordings that these were cut from, for each class."""
+    expected_map: float | None
+    """None where there are too few recordings to tell."""
+    expected_map_interval: list[float] | None
+    thresholds: list[float] | None
+    """Where videos may have several labels, the score above which each class applies."""
+    is_frozen: bool
+    """Whether the backbone is as published, and so is known to bear reduced precision."""
+
+
+def find_fit(folder: ModelFolder) -> Fit | None:
+    """Read a folder's record, if `vtl fit` made its model and left one."""
+    return read_versioned(folder.fit, Fit) if folder.fit.exists() else None
+
+
+def write_fit(folder: ModelFolder, fit: Fit) -> None:
+    """Replace a folder's record."""
+    write_versioned(folder.fit, fit)

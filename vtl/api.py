@@ -145,6 +145,9 @@ def fit(
     columns: str = "",
     device: Literal["cpu", "gpu"] | None = None,
     force: bool = False,
+    motion: bool = True,
+    all: bool = False,
+    unmarked: Literal["background", "ignore"] = "background",
 ) -> Recogniser:
     """As `vtl fit`: prepare, choose, train and evaluate, into models/NAME/."""
     from vtl.fitting.fit import FitOptions, fit
@@ -152,7 +155,7 @@ def fit(
     images, weights = (Path(path) if path else None for path in (images, weights))
     options = FitOptions(
         images, backbone, weights, policy, size, frames_per_video, per_class,
-        group_pattern, columns, device, force,
+        group_pattern, columns, device, force, motion, all, unmarked,
     )  # fmt: skip
     fit(name, Path(source), options)
     return Recogniser(workspace.model(name).path, device=device)

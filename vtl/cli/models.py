@@ -25,15 +25,23 @@ if TYPE_CHECKING:
 @click.option(
     "--backbone",
     metavar="NAME",
-    help=f"{', '.join(BACKBONES)}, or a model of yours. By default, chosen on held-out videos.",
+    help=f"{', '.join(BACKBONES)}, or a model of yours. By default, siglip.",
 )
 @click.option(
     "--weights", type=options.PATH, help="The backbone's published weights, if not from the hub."
 )
 @click.option(
-    "--policy", type=click.Choice(["fc", "all"]), help="By default fc; on a GPU, both are tried."
+    "--policy", type=click.Choice(["fc", "all"]), help="With all, the backbone is fine-tuned too."
 )
 @click.option("--size", type=click.IntRange(64, 1024), default=224, help="Side of each frame.")
+@click.option("--motion/--no-motion", default=True, help="Whether optical flow may be an input.")
+@click.option("--all", is_flag=True, help="Train on every video, and keep none for a test.")
+@click.option(
+    "--unmarked",
+    type=click.Choice(["background", "ignore"]),
+    default="background",
+    help="What to make of the time that a sheet of time ranges does not mark.",
+)
 @options.frames_per_video
 @options.per_class
 @options.group_pattern
@@ -47,7 +55,8 @@ def fit(name: str, source: Path, **chosen: Any) -> None:
     """
     from vtl.fitting.fit import FitOptions, fit
 
-    print_result(fit(name, source, FitOptions(**chosen)))
+    if metrics := fit(name, source, FitOptions(**chosen)):
+        print_result(metrics)
     click.echo(f"Report: {workspace.model(name).report}\nUse it: vtl predict {name} VIDEO")
 
 

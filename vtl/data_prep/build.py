@@ -1,8 +1,6 @@
 """Building a dataset's databases, mean and manifest from its inputs."""
 
 import dataclasses
-import os
-import stat
 from array import array
 from collections.abc import Iterator, Sequence
 from functools import reduce
@@ -26,13 +24,12 @@ from vtl.data_prep.extract import (
 from vtl.data_prep.items import SPLITS, Item, Kind, Listing, PackedItems, Settings, Source
 from vtl.data_prep.journal import Journal, can_go_on, open_journal
 from vtl.data_prep.layouts import read_layout
-from vtl.data_prep.twins import find_twins
+from vtl.data_prep.twins import find_twins, version_of
 from vtl.errors import VtlError
 from vtl.files import fingerprint
 from vtl.formats.manifest import PREPROCESSING, Manifest, Rejected, Split, Video, write_manifest
 from vtl.formats.versioned import FORMAT
 from vtl.formats.weights import write_mean
-from vtl.media.numbered import frames_in
 from vtl.media.pool import Pool, TaskEnd
 from vtl.system import cores
 from vtl.workspace import DatasetFolder
@@ -46,6 +43,18 @@ def list_inputs(source: Source, settings: Settings, workers: int | None = None) 
     listing = read_layout(source)
     for note in listing.notes:
         say(note)
+    listing = with_split(source, listing, settings, workers)
+    if all(item.split == "train" for item in listing.items):
+        say(
+            "Every file is for training, so nothing is tested. --test-fraction would hold some out."
+        )
+    return listing
+
+
+def with_split(
+    source: Source, listing: Listing, settings: Settings, workers: int | None = None
+) -> Listing:
+    """Give the inputs their groups, and a split if they have none, and check it."""
     items, given = listing.items, {item.split for item in listing.items if item.path}
     is_unsplit = given <= {""} or bool(settings.test_fraction and given == {"train"})
     if settings.test_fraction and not is_unsplit:
@@ -74,10 +83,6 @@ def list_inputs(source: Source, settings: Settings, workers: int | None = None) 
                 f"{source.path}: found no file of the {split} split. For a sheet, --columns split= "
                 "has a new split made."
             )
-    if "test" not in found:
-        say(
-            "Every file is for training, so nothing is tested. --test-fraction would hold some out."
-        )
     return Listing(listing.classes, PackedItems(items), listing.notes, is_unsplit)
 
 
@@ -138,11 +143,7 @@ def build(
 
 def _stamp(item: Item) -> int:
     """Changes whenever the records of this input might."""
-    file = os.stat(item.path) if item.path and os.path.exists(item.path) else None
-    version = file and (file.st_size, file.st_mtime_ns)
-    if file and stat.S_ISDIR(file.st_mode):
-        frames = [os.stat(x) for x in frames_in(item.path or "") if os.path.exists(x)]
-        version = sum(x.st_size for x in frames), sum(x.st_mtime_ns for x in frames)
+    version = version_of(item.path) if item.path else None
     facts = (item.id, item.labels, item.split, item.group, item.problem, version)
     return xxhash.xxh3_64_intdigest(repr(facts).encode()) >> 1
 

@@ -27,7 +27,7 @@ def file_size(item: Item) -> int:
     return size_of(item.path) if item.path else 0
 
 
-def _stated_seconds(items: Sequence[Item], workers: int | None) -> dict[Item, float]:
+def stated_seconds(items: Sequence[Item], workers: int | None) -> dict[Item, float]:
     """The header's duration, for those of `items` that are videos at all."""
     from vtl.media.sampling import footage_of
 
@@ -111,7 +111,7 @@ def require_room(
             return require_disk(target, _MOST_GROWTH * max(settings.fps, 1) * sum(sizes.values()))
         except VtlError:
             probes = list(sizes)[:: max(1, len(sizes) // _DURATION_PROBES)]
-        seconds = _stated_seconds(probes, workers)
+        seconds = stated_seconds(probes, workers)
         per_byte = statistics.median([seconds[item] / sizes[item] for item in seconds] or [0])
         records = 0.0
         for item, size in sizes.items():

@@ -1,6 +1,7 @@
 """What a layout finds: the inputs of a dataset, before any is decoded."""
 
 import marshal
+import math
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -28,6 +29,11 @@ class Item(NamedTuple):
     """Start and end in seconds, for a clip of a longer video."""
     problem: str = ""
     """Why it has no path, if that is not because its file is missing."""
+
+
+def id_of_clip(name: str, span: Span) -> str:
+    """The id of a part of a file, written as a media fragment."""
+    return f"{name}#t=" + ",".join(f"{x:.10g}" for x in span if x < math.inf)
 
 
 class PackedItems(Sequence[Item]):

@@ -23,7 +23,7 @@ _PART_BYTES = 4 << 20
 _Drawn = tuple[bool, memoryview, memoryview]  # whether it is an image, its key and its value
 
 
-def _image_labels(videos: Manifest, images: Manifest) -> list[int]:
+def image_labels(videos: Manifest, images: Manifest) -> list[int]:
     """Each image class's label in the mix: a new one after the videos', unless it is shared."""
     shareable = videos.classes if images.settings["shares_classes"] else []
     shared = {name.casefold(): label for label, name in enumerate(shareable)}
@@ -39,7 +39,7 @@ def mixed_manifest(videos: Manifest, images: Manifest) -> Manifest:
     frames = videos.splits["train"].records
     drawn = min(frames, images.splits["train"].records)
     built_from = mix_fingerprint(videos, images)
-    labelled = zip(images.classes, _image_labels(videos, images), strict=True)
+    labelled = zip(images.classes, image_labels(videos, images), strict=True)
     return Manifest(
         name=f"{videos.name}_plus_{images.name}",
         kind="mixed",
@@ -81,7 +81,7 @@ def mix(videos_name: str, images_name: str, size: int) -> Manifest:
         records = ((image, *next(sources[image])) for image in is_image.tolist())
         with Writer(folder.database("train"), durable=False) as writer:
             require_disk(target.path, mixed_bytes(videos, images) * (1 - len(writer) / total))
-            pixel_sum += _copy(records, writer, total, size, _image_labels(videos, images))
+            pixel_sum += _copy(records, writer, total, size, image_labels(videos, images))
         write_mean(folder.mean, pixel_sum.astype(np.float32) / np.float32(total))
         write_manifest(folder, manifest)
     return manifest

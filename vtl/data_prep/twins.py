@@ -1,6 +1,7 @@
 """Knowing when two videos are the same footage."""
 
 import os
+import stat
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -22,6 +23,16 @@ def size_of(path: str) -> int:
     if os.path.isdir(path):
         return sum(map(size_of, frames_in(path)))
     return os.path.getsize(path) if os.path.isfile(path) else 0
+
+
+def version_of(path: str) -> tuple[int, int] | None:
+    """The size and the time of change of a file or a folder of frames, if it is there."""
+    if not os.path.exists(path):
+        return None
+    found = [os.stat(path)]
+    if stat.S_ISDIR(found[0].st_mode):
+        found = [os.stat(frame) for frame in frames_in(path) if os.path.exists(frame)]
+    return sum(x.st_size for x in found), sum(x.st_mtime_ns for x in found)
 
 
 def content_of(path: str) -> str:

@@ -1,38 +1,30 @@
-"""The rules by which `vtl fit` turns held-out scores into a backbone, a schedule and a policy."""
+"""How much work `vtl fit` spends: the frames that it looks at, and its solver's length."""
 
 import math
-from collections.abc import Mapping
 
-from vtl.zoo.recipe import Recipe, Schedule, over_epochs
+from vtl.zoo.recipe import Schedule, over_epochs
 
-BACKBONES_TRIED = ("convnext", "resnet50")
-DECAYS = (1.0, 0.3, 0.1, 0.03, 0.01, 0.001)
 BATCH = 32
 
-_CLEAR_LEAD = 0.03  # what a challenger must win by, as few videos make a noisy judge
-_NOISE = 0.01
+_FRAME_BUDGET = {False: 1200, True: 20_000}  # for the backbone, by whether there is a GPU
+_LEAST_FRAMES, _MOST_FRAMES = 2, 8
+_MANY_VIDEOS = 4000
 _LEAST_ITERATIONS = {"fc": 1500, "all": 300}
 _LEAST_EPOCHS = {"fc": 20, "all": 5}
 
 
-def choose(maps: Mapping[str, float]) -> str:
-    """Keep the first backbone or policy, unless another has a clearly higher MAP."""
-    default, best = next(iter(maps)), max(maps, key=maps.__getitem__)
-    return best if maps[best] > maps[default] + _CLEAR_LEAD else default
+def frames_to_store(videos: int) -> int:
+    """The most keyframes that are kept of a training video. All of them give their motion."""
+    return _MOST_FRAMES if videos <= _MANY_VIDEOS else _MOST_FRAMES // 2
 
 
-def choose_decay(maps: Mapping[float, float]) -> float:
-    """Of the weight decays that the data cannot tell apart, take the strongest and safest."""
-    return max(decay for decay, value in maps.items() if value >= max(maps.values()) - _NOISE)
+def frames_to_describe(videos: int, has_gpu: bool) -> int:
+    """How many of those the backbone is spent on."""
+    return min(max(_FRAME_BUDGET[has_gpu] // max(videos, 1), _LEAST_FRAMES), _MOST_FRAMES)
 
 
-def schedule(policy: str, records: int, rate: float, decay: float) -> Schedule:
-    """A schedule with enough iterations to converge, however few the records."""
+def schedule(policy: str, records: int) -> Schedule:
+    """A schedule that goes on gently from a fitted classifier, however few the records."""
     epochs = max(_LEAST_EPOCHS[policy], math.ceil(_LEAST_ITERATIONS[policy] * BATCH / records))
-    return over_epochs(epochs, records, BATCH)._replace(rate=rate, decay=decay, snapshot=2000)
-
-
-def fine_tuning(frozen: Recipe) -> Recipe:
-    """The same recipe with every layer learning, the backbone far slower than the classifier."""
-    plan = schedule("all", frozen.data_size.train_records, 1e-5, 1e-4)._replace(method="Adam")
-    return frozen._replace(policy="all", mirror=True, classifier_rate=100, schedule=plan)
+    plan = over_epochs(epochs, records, BATCH)._replace(decay=1e-4, snapshot=2000)
+    return plan._replace(rate=1e-5, method="Adam") if policy == "all" else plan._replace(rate=1e-4)

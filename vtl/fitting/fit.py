@@ -1,243 +1,222 @@
-"""From a folder of videos to a trained, evaluated model."""
+"""From a folder of videos to a fitted, evaluated model."""
 
-import shutil
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from vtl import workspace
 from vtl.console import say
-from vtl.data_prep import splitting
-from vtl.data_prep.build import build, list_inputs
-from vtl.data_prep.items import Listing, Settings, Source
-from vtl.data_prep.layouts import read_layout
-from vtl.data_prep.mix import mix
-from vtl.engines.choice import EngineChoice, choose
-from vtl.engines.interface import Engine
+from vtl.data_prep.build import build
+from vtl.data_prep.items import Item, Listing, Settings, Source
+from vtl.data_prep.mix import image_labels, mix
+from vtl.engines import choice as engines
+from vtl.engines.interface import Engine, fastest_precision
 from vtl.errors import VtlError
-from vtl.files import fingerprint, locked
-from vtl.fitting import decisions
-from vtl.fitting.selection import Selection
-from vtl.formats.manifest import Manifest, split_warnings
-from vtl.formats.run import find_run
-from vtl.formats.weights import shapes_of
-from vtl.training import plan
+from vtl.files import locked
+from vtl.fitting import datasets, decisions, describing, findings, writing
+from vtl.fitting.backbone import USUAL_SIZE, Backbone, open_backbone
+from vtl.fitting.choice import Choice, choose
+from vtl.fitting.examples import Examples
+from vtl.fitting.feature_store import FeatureStore
+from vtl.fitting.keyframe_cache import cached_keyframes
+from vtl.formats import caffe_pb2 as pb
+from vtl.formats.database import Database
+from vtl.formats.deploy import FEATURES
+from vtl.formats.fit import Fit
+from vtl.formats.manifest import EVEN, EVEN_WITH_MOTION, Manifest, split_warnings
+from vtl.formats.prototxt import parse_net
+from vtl.formats.transform import Transform
+from vtl.formats.weights import write_weights
+from vtl.inference.class_names import embed_phrases, phrase_of
+from vtl.training.frozen_features import extractor_net
 from vtl.training.loading import load_spec
-from vtl.training.models import check_model_name, open_model
+from vtl.training.models import check_model_name
 from vtl.training.results import result_of
 from vtl.training.spec import RunOptions
-from vtl.training.train import train
 from vtl.zoo import data_size, generate
-from vtl.zoo.architectures import BACKBONES, crop_size
-from vtl.zoo.base_net import BaseNet, base_net
-from vtl.zoo.published import published_weights
+from vtl.zoo.data_size import DataSize
+from vtl.zoo.fitted import FittedHead
+from vtl.zoo.nets import train_val
 from vtl.zoo.recipe import Recipe, Schedule
 
-_FRAME_BUDGET = {False: 2200, True: 20_000}  # by whether there is a GPU
-_FRAMES_PER_VIDEO = (3, 16)
-_OTHER_IMAGES = 400
+_SOLVED = "`vtl fit` solved the classifier's starting weights; this solver goes on from them."
 
 
 @dataclass(frozen=True)
 class FitOptions:
-    """The options of `vtl fit`. Whatever is None is chosen on held-out videos."""
+    """The options of `vtl fit`."""
 
     images: Path | None = None
     backbone: str | None = None
     weights: Path | None = None
     policy: str | None = None
-    size: int = 224
+    size: int = USUAL_SIZE
     frames_per_video: int | None = None
     per_class: int | None = None
     group_pattern: str | None = None
     columns: str = ""
     device: str | None = None
     force: bool = False
+    motion: bool = True
+    all: bool = False
+    unmarked: str = "background"
 
 
-def _can_afford_fine_tuning(engine: Engine) -> bool:
-    return bool(engine.gpu)
-
-
-def _prepare_images(name: str, path: Path, classes: list[str], size: int, most: int) -> Manifest:
-    """All go to training. Classes that the videos lack get a small share, as they help less."""
-    source = Source(path, "images")
-    listing, own = read_layout(source), {name.casefold() for name in classes}
-    shared = {label for label, name in enumerate(listing.classes) if name.casefold() in own}
-    items = [item._replace(split="train") for item in listing.items if item.labels]
-    kept = []
-    for is_shared, budget, count in (
-        (True, most, len(shared)),
-        (False, _OTHER_IMAGES, len(listing.classes) - len(shared)),
-    ):
-        some = [item for item in items if (item.labels[0] in shared) == is_shared]
-        kept += splitting.limit_per_class(some, max(1, budget // max(count, 1)), seed=0)
-    say(f"Adding {len(kept):,} images; {len(shared)} of their classes are the videos' own")
-    return build(name, source, Listing(listing.classes, kept), Settings(size, shares_classes=True))
-
-
-def _dataset_name(model: str, size: int) -> str:
-    """NAME-fit, with a suffix wherever two models' names could come to the same."""
-    plain = model.lower().replace("_", "-") + "-fit"
-    others = (find_run(x) for x in workspace.models() if x != workspace.model(model))
-    folder = str(workspace.dataset(plain, size).path)
-    if plain == f"{model}-fit" and not any(run and run.test_data == folder for run in others):
-        return plain
-    return f"{plain}-{fingerprint(model)[:6]}"
+def _store_for(recipe: Recipe, backbone: Backbone, engine: Engine) -> FeatureStore:
+    """A model of the user's own has not been tried in reduced precision, and so runs in fp32."""
+    net = parse_net(train_val(recipe).text(), Path(backbone.name))
+    layers, shape = net.in_phase(pb.TRAIN), (3, recipe.size, recipe.size)
+    transform = Transform.of(layers[0].message.transform_param, shape)
+    precision = "fp32" if backbone.base else fastest_precision(engine)
+    extractor = extractor_net(net, layers, FEATURES, shape)
+    return FeatureStore(engine, extractor, backbone.weights, transform, precision)
 
 
 class _Fit:
-    def __init__(
-        self,
-        name: str,
-        source: Path,
-        options: FitOptions,
-        choice: EngineChoice,
-        base: BaseNet | None,
-    ) -> None:
-        self.base = base
-        self.name, self.options, self.choice = name, options, choice
+    """The steps of one fit, in the order of `run`."""
+
+    def __init__(self, name: str, source: Path, options: FitOptions) -> None:
+        self.name, self.options = name, options
         self.source = Source(source, "videos", columns=options.columns)
-        self.stem = _dataset_name(name, options.size)
-        settings = Settings(
-            options.size, fps=2, per_class=options.per_class, group_pattern=options.group_pattern
+        keyframes = EVEN_WITH_MOTION if options.motion else EVEN
+        asked = Settings(
+            keyframes=keyframes, per_class=options.per_class, group_pattern=options.group_pattern
         )
-        self.listing = list_inputs(self.source, settings)
-        if all(item.split == "train" for item in self.listing.items):
-            raise VtlError(
-                f"{source}: every video is marked for training, so none is left to test the model. "
-                "Mark some as test, or have a split made with --columns split="
-            )
-        budget = _FRAME_BUDGET[bool(choice.engine.gpu)]
-        share = budget // sum(1 for x in self.listing.items if x.split == "train" and x.path)
-        least, most = _FRAMES_PER_VIDEO
-        frames = options.frames_per_video or min(max(share, least), most)
-        self.settings = replace(settings, frames_per_video=frames)
-        self.images = options.images and _prepare_images(
-            f"{self.stem}-images", options.images, self.listing.classes, options.size, budget // 2
-        )
+        self.listing = datasets.list_videos(self.source, asked, options.all, options.unmarked)
+        self.backbone = open_backbone(options.backbone, name, options.weights, options.size)
+        self.engine = engines.choose(None, options.device, needs_torch="vtl fit")
+        say(str(self.engine))
+        videos = sum(item.split != "test" for item in self.listing.items if item.path)
+        has_gpu, size = bool(self.engine.engine.gpu), self.backbone.size
+        self.frames = options.frames_per_video or decisions.frames_to_describe(videos, has_gpu)
+        stored = options.frames_per_video or decisions.frames_to_store(videos)
+        self.settings = replace(asked, size=size, frames_per_video=stored)
+        self.dataset = datasets.dataset_name(name, size)
+        folder = workspace.dataset(self.dataset, size)
+        self.recipe = Recipe(
+            name, self.backbone.name, size, folder, folder, DataSize("videos", 1, 1, 0), None,
+            decisions.BATCH, Schedule(0, []), base=self.backbone.base,
+        )  # fmt: skip
+        self.store = _store_for(self.recipe, self.backbone, self.engine.engine)
 
-    def _prepare(self, dataset: str, listing: Listing) -> tuple[Manifest, Recipe]:
-        """Build the data. The recipe for it still lacks a backbone and a schedule."""
-        size, videos = self.options.size, build(dataset, self.source, listing, self.settings)
-        trained = mix(dataset, self.images.name, size) if self.images else videos
-        train_data = workspace.dataset(dataset, size, self.images.name if self.images else None)
-        data = (train_data, workspace.dataset(dataset, size), data_size.of_manifest(trained))
-        recipe = Recipe(self.name, "", size, *data, None, decisions.BATCH, Schedule(0, []))
-        if self.base:  # Caffe copies weights by name, so the new classifier needs a new one
-            recipe = recipe._replace(base=self.base, classifier=f"classifier_{self.name}")
-        return videos, recipe
+    def _describe(self, items: Sequence[Item]) -> dict[str, describing.Description]:
+        return describing.describe(items, self.settings, self.store, self.frames)
 
-    def _train(self, recipe: Recipe) -> dict[str, Any]:
-        if not self.options.force:
-            generate.refuse_to_overwrite([recipe.name])
-        generate.write_files(generate.render(recipe, f"vtl fit {recipe.name}"), force=True)
-        assert recipe.starting_weights
-        spec = load_spec(recipe.name, RunOptions(weights=(recipe.starting_weights,)))
-        (step,) = plan.make_plan(spec, self.choice.engine)
-        metrics = train(step, self.choice)
-        assert metrics is not None
-        return metrics
-
-    def _with_backbone(self, recipe: Recipe, selection: Selection, reasons: list[str]) -> Recipe:
-        def using(net: str) -> Recipe:
-            weights = self.options.weights or published_weights(net)
-            return recipe._replace(net=net, starting_weights=weights)
-
-        if self.options.backbone:
-            return using(self.options.backbone)
-        say(f"Trying {' and '.join(decisions.BACKBONES_TRIED)} on held-out videos")
-        maps = {net: selection.screen(using(net)) for net in decisions.BACKBONES_TRIED}
-        chosen, tried = decisions.choose(maps), ", ".join(f"{x} {maps[x]:.3f}" for x in maps)
-        reasons.append(f"Backbone {chosen}. Held-out MAP on a sample of frames: {tried}.")
-        return using(chosen)
-
-    def _try_fine_tuning(self, selection: Selection, frozen: Recipe) -> float:
-        """Held-out MAP on the first fold, from a trial that leaves nothing behind."""
-        say("Trying fine-tuning on held-out videos")
-        folds = {x.id: fold for x, fold in zip(selection.videos, selection.folds, strict=True)}
-        inputs = (item for item in self.listing.items if item.id in folds)
-        items = [item._replace(split="train" if folds[item.id] else "test") for item in inputs]
-        name = f"{self.stem}-trial-{fingerprint(self.name)[:6]}"
-        _, trial = self._prepare(name, Listing(self.listing.classes, items, has_made_split=True))
-        trial = trial._replace(name=name, net=frozen.net, starting_weights=frozen.starting_weights)
-        result = self._train(decisions.fine_tuning(trial))
-        data = {trial.test_data.path, trial.train_data.path}
-        for folder in (*data, workspace.model(name).path, workspace.prototxt(name).path):
-            shutil.rmtree(folder)
-        return float(result["map"])
-
-    def run(self) -> dict[str, Any]:
-        """Prepare, choose, train, and return the test metrics."""
-        videos, recipe = self._prepare(self.stem, self.listing)
+    def _build(self, listing: Listing) -> Manifest:
+        videos = build(self.dataset, self.source, listing, self.settings, None, cached_keyframes)
         for reject in videos.rejected[:10]:
             say(f"Left out {reject.id!r}: {reject.reason}")
         for warning in split_warnings(videos):
             say(f"Warning: {warning}")
-        selection = Selection(self.choice.engine, videos)
-        if len({tuple(video.labels) for video in selection.videos}) < 2:
+        return videos
+
+    def _prepare_videos(self) -> tuple[Manifest, list[Item], Examples]:
+        """A split that is made here needs the features first, to know the recordings."""
+        listing, described = self.listing, None
+        if listing.has_made_split:
+            described = self._describe(listing.items)
+            readable = [item for item in listing.items if item.id in described]
+            if not readable:  # building names the cause
+                self._build(
+                    replace(listing, items=[x._replace(split="train") for x in listing.items])
+                )
+            recordings = describing.recordings_of(readable, described)
+            listing = datasets.split_by_recording(listing, readable, recordings, self.settings)
+        videos = self._build(listing)
+        stored = {video.id for video in videos.videos if video.split == "train"}
+        items = [item for item in listing.items if item.id in stored]
+        described = described or self._describe(items)
+        items = [item for item in items if item.id in described]
+        if len({item.labels for item in items}) < 2:
             raise VtlError(f"{self.source.path}: needs training videos of at least two classes")
-        reasons = [f"Chosen on {len(selection.videos)} training videos, held out by group."]
-        recipe = self._with_backbone(recipe, selection, reasons)
-        recipe, held_out, frozen = selection.try_frozen(recipe)
-        decay, policy = recipe.schedule.decay, self.options.policy
-        reasons.append(f"Frozen, with weight decay {decay:g}: held-out MAP {held_out:.3f}.")
-        can_try = _can_afford_fine_tuning(self.choice.engine) and selection.folds.any() and frozen
-        if policy is None and can_try:
-            tuned = self._try_fine_tuning(selection, recipe)
-            reasons.append(f"On one fold, fine-tuning gave {tuned:.3f} and freezing {frozen:.3f}.")
-            policy = decisions.choose({"fc": frozen, "all": tuned})
-        if policy == "all":
-            recipe = decisions.fine_tuning(recipe)
-        reasons.append(f"Policy {recipe.policy}.")
-        say("\n".join(reasons))
-        return self._train(recipe._replace(notes=tuple(reasons)))
+        return videos, items, describing.examples_of(items, described, len(videos.classes))
 
-
-def _base_model(backbone: str, name: str, options: FitOptions) -> tuple[BaseNet, FitOptions]:
-    """A model of the workspace as the backbone. It settles the weights and the size."""
-    if not (workspace.model(backbone).run.exists() or Path(backbone, "run.json").exists()):
-        raise VtlError(f"'{backbone}' is no backbone; choose {', '.join(BACKBONES)}, or a model")
-    model = open_model(backbone)
-    model.require_pictures()
-    channels, height, width = model.transform.input_shape
-    if model.folder == workspace.model(name) or options.weights:
-        raise VtlError(f"'{backbone}' brings its own weights, and must not be the model to be made")
-    if channels != 3 or height != width or options.size not in (FitOptions.size, height):
-        problem = f"takes {channels} channels of {width}x{height}"
-        raise VtlError(
-            f"{model.folder.path} {problem}. A backbone must take square colour pictures, and "
-            "--size cannot change their size"
+    def _mix_in_images(
+        self, path: Path, videos: Manifest, examples: Examples
+    ) -> tuple[Manifest, Examples]:
+        """Those of the videos' own classes become examples. The others matter only to a solver."""
+        size, classes = self.backbone.size, len(videos.classes)
+        images = datasets.prepare_images(f"{self.dataset}-images", path, videos.classes, size)
+        shared = {x: y for x, y in enumerate(image_labels(videos, images)) if y < classes}
+        database = Database(workspace.dataset(images.name, size).database("train"))
+        described = describing.describe_images(database, shared, self.store)
+        self.recipe = self.recipe._replace(
+            train_data=workspace.dataset(self.dataset, size, images.name)
         )
-    base = base_net(model.net, model.output, model.transform, shapes_of(model.weights.arrays()))
-    return base, replace(options, size=height, weights=model.folder.weights)
+        return mix(self.dataset, images.name, size), replace(examples, images=described)
+
+    def _write_prototxt(
+        self, videos: Manifest, trained: Manifest, choice: Choice, fit: Fit
+    ) -> None:
+        """With the weights and the data that it names."""
+        size, policy = data_size.of_manifest(trained), self.options.policy or "fc"
+        # Caffe copies weights by name, and a model that is the backbone has a classifier too.
+        classifier = f"classifier_{self.name}" if self.backbone.base else "classifier"
+        head = FittedHead(
+            0 if choice.motion is None else choice.motion.shape[1],
+            len(choice.familiarity.prototypes) if choice.familiarity else 0,
+            choice.thresholds is not None,
+        )
+        solved = self.recipe.test_data.classifier
+        write_weights(
+            solved, writing.head_weights(choice, classifier, size.scored_units, size.units)
+        )
+        if head.companions:
+            writing.write_companions(self.recipe.train_data, videos, size.units)
+        recipe = self.recipe._replace(
+            data_size=size, starting_weights=f"{self.backbone.weights},{solved}", policy=policy,
+            schedule=decisions.schedule(policy, size.train_records), fitted=head,
+            classifier=classifier, classifier_rate=10 if policy == "all" else 1,
+            mirror=policy == "all", notes=(*fit.reasons, _SOLVED),
+        )  # fmt: skip
+        if not self.options.force:
+            generate.refuse_to_overwrite([self.name])
+        generate.write_files(generate.render(recipe, f"vtl fit {self.name}"), force=True)
+
+    def run(self) -> dict[str, Any] | None:
+        """Prepare, choose and publish, and return the metrics if there are test videos."""
+        videos, items, examples = self._prepare_videos()
+        trained, is_tuned = videos, self.options.policy == "all"
+        if self.options.images:
+            trained, examples = self._mix_in_images(self.options.images, videos, examples)
+        if self.backbone.knows_names:
+            phrases = [phrase_of(name) for name in videos.classes]
+            examples = replace(examples, names=embed_phrases(phrases, self.options.weights))
+        choice = choose(examples)
+        if is_tuned:  # the prototypes would no longer be in the backbone's terms
+            choice = choice._replace(familiarity=None)
+        is_frozen = not (is_tuned or self.backbone.base)
+        fit = findings.record_of(examples, choice, self.backbone.name, videos.classes, is_frozen)
+        if is_tuned:
+            fit.reasons.append("Every layer is then fine-tuned, which those figures leave out.")
+        say("\n".join(fit.reasons))
+        self._write_prototxt(videos, trained, choice, fit)
+        weights = (self.backbone.weights, self.recipe.test_data.classifier)
+        spec = load_spec(self.name, RunOptions(weights=weights))
+        held_out = findings.held_out_scores(items, examples, choice)
+        if is_tuned:
+            self.store.close()
+            return writing.fine_tune(spec, self.engine, fit, held_out)
+        return writing.publish_solved(spec, self.engine, self.store, fit, held_out)
 
 
-def fit(name: str, source: Path, options: FitOptions) -> dict[str, Any]:
-    """Write models/NAME/ and prototxt/NAME/, and return the test metrics."""
+def fit(name: str, source: Path, options: FitOptions) -> dict[str, Any] | None:
+    """Write models/NAME/ and prototxt/NAME/, and return the metrics if there are test videos."""
     check_model_name(name)
     if options.policy not in (None, "fc", "all"):
         raise VtlError(f"'{options.policy}' is no policy; choose fc or all")
-    base = None
-    if options.backbone and options.backbone not in BACKBONES:
-        base, options = _base_model(options.backbone, name, options)
-    if options.weights and not (options.backbone and options.weights.is_file()):
-        raise VtlError(
-            f"{options.weights}: --weights must name a file, and --backbone must say which "
-            "published model that file holds"
-        )
-    if base is None:
-        crop_size(options.backbone or decisions.BACKBONES_TRIED[0], options.size)
+    if options.unmarked not in ("background", "ignore"):
+        raise VtlError(f"unmarked time can be 'background' or 'ignore', not '{options.unmarked}'")
     if not options.force:
         generate.refuse_to_overwrite([name])
-    if options.weights and options.backbone and base is None:
-        options = replace(options, weights=published_weights(options.backbone, options.weights))
-    choice = choose(None, options.device, needs_torch="vtl fit")
-    say(str(choice))
     from vtl.report.page import write_report
 
     with locked(workspace.prototxt(name).path):  # a second fit would replace this one's data
-        metrics = _Fit(name, source, options, choice, base).run()
+        steps = _Fit(name, source, options)
+        with closing(steps.store):
+            metrics = steps.run()
         result = result_of(workspace.model(name))
         write_report(workspace.model(name).report, [result] if result else [], tables={})
     return metrics

@@ -1,6 +1,7 @@
 """`fit.json`: what `vtl fit` chose for a model, and how well that did on held-out videos."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from vtl.formats.versioned import read_versioned, write_versioned
 from vtl.workspace import ModelFolder
@@ -26,6 +27,14 @@ class Fit:
     """Where videos may have several labels, the score above which each class applies."""
     is_frozen: bool
     """Whether the backbone is as published, and so is known to bear reduced precision."""
+
+    @property
+    def estimate(self) -> dict[str, Any]:
+        """The MAP to expect, as metrics give it."""
+        return {
+            "expected_map": self.expected_map,
+            "expected_map_interval": self.expected_map_interval,
+        }
 
 
 def find_fit(folder: ModelFolder) -> Fit | None:

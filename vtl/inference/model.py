@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vtl.engines.interface import Engine, OpenWeights, Scorer
+from vtl.engines.interface import Engine, OpenWeights, Scorer, fastest_precision
 from vtl.errors import VtlError
 from vtl.eval.decision import classes_that_apply
 from vtl.files import read_text
@@ -56,6 +56,8 @@ class Model:
 
     def __init__(self, folder: ModelFolder) -> None:
         self.folder = folder
+        self.precision: str | None = None
+        """That of its backbone's products when scoring. With None, `precision_on` decides."""
         identity = None
         while identity != (identity := folder.path.stat().st_ino):  # a refit replaced it meanwhile
             self._read()
@@ -110,6 +112,10 @@ class Model:
     def _has_blob(self, blob: str) -> bool:
         return any(blob in layer.top for layer in self.net.message.layer)
 
+    def _ends_with(self, kind: str) -> bool:
+        """Whether the scores come from a layer of this type, but for the test of familiarity."""
+        return self.net.message.layer[-2 if self._has_blob(FAMILIAR) else -1].type == kind
+
     @property
     def classifier_input(self) -> str:
         """The name of the blob that the classifier reads; in a fitted model, of its backbone's."""
@@ -123,20 +129,19 @@ class Model:
         """The score above which each class applies, if it was fitted to several labels a video."""
         if self.fit:
             return self.fit.thresholds
-        is_sigmoid = any(x.type == "Sigmoid" for x in self.net.message.layer[-2:])
-        return [0.5] * len(self.classes) if is_sigmoid else None
-
-    @property
-    def estimate(self) -> dict[str, Any]:
-        """The MAP that `vtl fit` expected of it, as metrics give it. Empty for other models."""
-        keys = ("expected_map", "expected_map_interval")
-        return {key: getattr(self.fit, key) for key in keys} if self.fit else {}
+        return [0.5] * len(self.classes) if self._ends_with("Sigmoid") else None
 
     def classes_that_apply(self, scores: NDArray[Any]) -> NDArray[np.bool_]:
         """From items x classes of scores to the model's answers. A row may have none."""
         may_be_none = self.run.background or self._has_blob(FAMILIAR)
-        is_softmax = any(x.type == "Softmax" for x in self.net.message.layer[-2:])
-        return classes_that_apply(scores, self.thresholds, may_be_none and is_softmax)
+        return classes_that_apply(
+            scores, self.thresholds, may_be_none and self._ends_with("Softmax")
+        )
+
+    def precision_on(self, engine: Engine) -> str:
+        """The fastest for a model that was fitted on a published backbone, and fp32 for others."""
+        is_tolerant = self.fit is not None and self.fit.is_frozen
+        return self.precision or (fastest_precision(engine) if is_tolerant else "fp32")
 
     def require_motion_in(self, data: DatasetFolder, manifest: Manifest) -> None:
         """Raise if the model sees motion, and this dataset's videos were stored without theirs."""
@@ -174,7 +179,7 @@ class Model:
     ) -> Iterator[Scorer]:
         """From a batch for each of the net's inputs to `blob`, with nothing checked."""
         shape = (-1, *self.transform.input_shape)
-        with engine.scorer(self.net, weights, blob) as forward:
+        with engine.scorer(self.net, weights, blob, self.precision_on(engine)) as forward:
             yield lambda pictures, *others: forward(
                 pictures.reshape(shape) if transformed else self.prepare(pictures), *others
             )

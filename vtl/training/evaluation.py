@@ -96,7 +96,7 @@ def evaluate_run(
         ),
         "inputs": _scored_inputs(folder, manifest),
     }
-    result |= model.estimate
+    result |= model.fit.estimate if model.fit else {}
     write_json(beside(folder.metrics), result)
     return result
 

@@ -44,12 +44,12 @@ def may_cache_features(spec: RunSpec) -> bool:
 
 
 def _frozen_blob(
-    layers: Sequence[Layer], summary: NetSummary, copied: Collection[str]
+    layers: Sequence[Layer], pixels: pb.LayerParameter, summary: NetSummary, copied: Collection[str]
 ) -> str | None:
     """The last blob that never changes, and through which alone the rest of the net sees pixels."""
     sources = [layer.message for layer in layers if not layer.message.bottom]
     body = [layer.message for layer in layers if layer.message.bottom]
-    labels = set(sources[0].top[1:])
+    labels = {top for source in sources for top in source.top} - {sources[0].top[0]}
 
     def is_constant(layer: pb.LayerParameter) -> bool:
         blobs = len(summary.shapes.parameters.get(layer.name, ()))
@@ -63,7 +63,7 @@ def _frozen_blob(
         )
         return not (is_random or judges or kind_of(layer) in _ACROSS_RECORDS)
 
-    constant = len(list(takewhile(is_constant, body))) if len(sources) == 1 else 0
+    constant = len(list(takewhile(is_constant, body))) if sources[0] == pixels else 0
     for end in range(constant, 0, -1):
         made = {sources[0].top[0], *(top for layer in body[:end] for top in layer.top)}
         needed = made & {bottom for layer in body[end:] for bottom in layer.bottom}
@@ -139,7 +139,7 @@ def for_training(
     if engine.name != "torch" or not may_cache_features(spec):
         return None
     layers = spec.train_layers
-    blob = _frozen_blob(layers, summary, copied)
+    blob = _frozen_blob(layers, spec.data_layer.message, summary, copied)
     if blob is None:
         return None
     net = extractor_net(spec.net, layers, blob, summary.scoring.transform.picture_shape)

@@ -1,7 +1,6 @@
 """Making a model's folder from a classifier that was trained elsewhere."""
 
 import math
-import shutil
 import time
 from collections import Counter
 from pathlib import Path
@@ -117,10 +116,7 @@ def import_model(
     names = _class_names(classes, shapes.blobs[output][1])
     model = workspace.model(name)
     with locked(model.path):
-        publish.finish_publishing(model)
-        folder, earlier = model.unfinished, find_run(model)
-        publish.set_aside(folder.path.glob("[!.]*"), model)
-        shutil.rmtree(folder.path, ignore_errors=True)
+        folder, earlier = publish.empty_successor(model), find_run(model)
         arrays = {
             layer: [blob.reshape(x) for blob, x in zip(stored[layer], wanted, strict=True)]
             for layer, wanted in shapes.parameters.items()

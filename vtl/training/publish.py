@@ -1,5 +1,6 @@
 """Making a run's folder complete in itself, and putting it in place of the model before it."""
 
+import shutil
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -58,6 +59,14 @@ def set_aside(paths: Iterable[Path], model: ModelFolder) -> None:
         (kept := _next_previous(model)).mkdir()
         for path in ordered:
             path.rename(kept / path.name)
+
+
+def empty_successor(model: ModelFolder) -> ModelFolder:
+    """The folder for a model's successor, cleared of any earlier try. Hold the model's lock."""
+    finish_publishing(model)
+    set_aside(model.unfinished.path.glob("[!.]*"), model)
+    shutil.rmtree(model.unfinished.path, ignore_errors=True)
+    return model.unfinished
 
 
 def _retire(model: ModelFolder) -> None:

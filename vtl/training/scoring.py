@@ -10,7 +10,7 @@ import numpy as np
 from vtl.engines.interface import Engine, Shapes
 from vtl.errors import VtlError
 from vtl.formats import hdf5
-from vtl.formats.deploy import leading_to, text_for_scoring
+from vtl.formats.deploy import MOTION, leading_to, text_for_scoring
 from vtl.formats.prototxt import Layer, parse_net, render_layer
 from vtl.formats.sources import hdf5_files, reads_lmdb
 from vtl.formats.transform import Transform
@@ -18,7 +18,7 @@ from vtl.formats.weights import read_mean
 from vtl.training import data_checks
 from vtl.training.spec import RunSpec
 from vtl.zoo.deploy import deploy_text, entry_of
-from vtl.zoo.head import Head, UnclearHead, find_head, last_with_weights
+from vtl.zoo.head import Head, UnclearHead, find_head, inputs_of, last_with_weights
 
 _LOSSES_ON_LABEL_NUMBERS = (
     "SoftmaxWithLoss",
@@ -117,7 +117,13 @@ def plan_scoring(spec: RunSpec, engine: Engine, shapes: Shapes) -> Scoring:
         )
     video_units = len(manifest.scored_units) if manifest and manifest.image_classes else None
     flat = None if len(record) == 3 else record
-    deploy = deploy_text(spec.net.message.name, test, head, transform, video_units, flat)
+    has_motion = inputs_of(test, head.blob) > {entry}
+    motion = math.prod(shapes.blobs[MOTION][1:]) if has_motion else 0
+    if has_motion and not manifest:  # then it is the user's own, which vtl cannot measure
+        raise UnclearHead(
+            str(head.loss.error("its scores come from 2 inputs, and not from one picture alone"))
+        )
+    deploy = deploy_text(spec.net.message.name, test, head, transform, video_units, flat, motion)
     scoring = Scoring(transform, scores[1], deploy, None, cannot_predict)
     if manifest and transform.input_shape == train.input_shape:
         return scoring

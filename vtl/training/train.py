@@ -103,9 +103,12 @@ def _own_version() -> str:
         return "not installed"
 
 
-def _new_run(spec: RunSpec, summary: NetSummary, choice: EngineChoice) -> Run:
+def new_run(spec: RunSpec, summary: NetSummary, choice: EngineChoice) -> Run:
     iterations, manifest = spec.solver.message.max_iter, spec.manifest
     tested = find_manifest(spec.test_data) if spec.test_data else None
+    # With no test split, the training data tells how videos become pictures.
+    sampled = tested or (spec.mixed_from[0] if spec.mixed_from else manifest)
+    sampled = sampled if sampled and "keyframes" in sampled.settings else None
     return Run(
         name=spec.name,
         inputs=spec.inputs(),
@@ -120,9 +123,9 @@ def _new_run(spec: RunSpec, summary: NetSummary, choice: EngineChoice) -> Run:
         test_data=str(spec.test_data.path) if spec.test_data else None,
         background=manifest is not None and summary.scoring.units > len(manifest.classes),
         pixel_scale=summary.scoring.transform.scale,
-        keyframes=tested.settings["keyframes"] if tested else "shots",
-        jpeg=bool(tested and tested.settings["jpeg"]),
-        preprocessing=tested.preprocessing if tested else PREPROCESSING,
+        keyframes=sampled.settings["keyframes"] if sampled else "shots",
+        jpeg=bool(sampled and sampled.settings["jpeg"]),
+        preprocessing=sampled.preprocessing if sampled else PREPROCESSING,
         cannot_score=summary.scoring.cannot_score,
         cannot_predict=summary.scoring.cannot_predict,
         test_blobs=summary.scoring.test_blobs,
@@ -214,7 +217,7 @@ def _train(
     # These come first, as the files that they read may be the old run's own.
     copied = {} if spec.options.snapshot else starting_weights.copied_weights(spec, summary)
     dead_nets.refuse_dead_start(spec, summary, choice.engine, copied)
-    run = _new_run(spec, summary, choice)
+    run = new_run(spec, summary, choice)
     run.deviations = list(deviations)
     if published := find_run(
         spec.folder

@@ -9,6 +9,7 @@ from vtl.formats.deploy import leading_to
 from vtl.formats.prototxt import NetFile
 from vtl.formats.transform import Transform
 from vtl.zoo.builder import Builder, learning
+from vtl.zoo.fitted import BLOBS
 from vtl.zoo.head import last_with_weights
 
 
@@ -24,12 +25,15 @@ class BaseNet(NamedTuple):
 
 
 def base_net(
-    net: NetFile, output: str, transform: Transform, weights: Mapping[str, Sequence[object]]
+    net: NetFile,
+    output: str,
+    features: str,
+    transform: Transform,
+    weights: Mapping[str, Sequence[object]],
 ) -> BaseNet:
-    """Cut the classifier off a deploy net. A mean image becomes one value for each channel."""
+    """Cut a deploy net off at `features`. A mean image becomes one value for each channel."""
     layers = net.in_phase(pb.TEST)
     classifier = last_with_weights(layers, output)
-    features = classifier.message.bottom[0] if classifier else ""
     before = leading_to(layers[: layers.index(classifier)], [features]) if classifier else []
     kept = [(x.message, len(weights.get(x.message.name, ()))) for x in before if x.message.bottom]
     if classifier is None or not any(blobs for _, blobs in kept):
@@ -43,7 +47,7 @@ def add_base(net: Builder, base: BaseNet) -> None:
     """Append the layers from pixels to the blob `features`."""
 
     def renamed(blobs: Sequence[str]) -> list[str]:
-        taken = {x: f"base_{x}" for x in ("data", "label", "features", "accuracy", "loss")}
+        taken = {x: f"base_{x}" for x in ("data", "label", "features", "accuracy", "loss", *BLOBS)}
         return [(taken | {base.entry: "data"}).get(blob, blob) for blob in blobs]
 
     for original, blobs in base.layers:

@@ -25,9 +25,12 @@ def render(recipe: Recipe, command: str) -> dict[Path, str]:
     net = f'{notes}name: "{recipe.name}"\n{train_val(recipe).text()}'
     parsed = parse_net(net, files.train_val)
     train, test = parsed.in_phase(pb.TRAIN), parsed.in_phase(pb.TEST)
+    test = [*(x for x in train if not x.message.bottom), *test] if recipe.fitted else test
     transform = Transform.of(test[0].message.transform_param, (3, recipe.size, recipe.size))
     video_units = data.scored_units if data.image_classes else None
-    deploy = deploy_text(recipe.name, test, find_head(train, test), transform, video_units)
+    motion = recipe.fitted.motion if recipe.fitted else 0
+    head = find_head(train, test)
+    deploy = deploy_text(recipe.name, test, head, transform, video_units, motion=motion)
     hint = "# Unless you edit this file, scoring follows train_val.prototxt by itself.\n"
     solver = notes + solver_text(recipe)
     texts = {files.train_val: net, files.deploy: hint + deploy, files.solver: solver}

@@ -1,7 +1,7 @@
 """The train_val net of a recipe."""
 
 from vtl.formats import caffe_pb2 as pb
-from vtl.zoo import backbones
+from vtl.zoo import backbones, fitted
 from vtl.zoo.architectures import BACKBONES, FC6, PLAIN_NETS
 from vtl.zoo.base_net import add_base
 from vtl.zoo.builder import Builder, gaussian
@@ -26,6 +26,9 @@ def _add_data(net: Builder, recipe: Recipe) -> None:
     elif not recipe.mirror:
         net.comment("With neither crop_size nor mirror, the frozen layers need to run only once.")
     net.data("TRAIN", recipe.train_data.database("train"), recipe.batch, transform)
+    if recipe.fitted:
+        fitted.add_companions(net, recipe.fitted, "TRAIN", recipe.train_data, recipe.batch)
+        return  # `vtl eval` scores its test videos, if it has any
     transform.ClearField("mirror")
     if recipe.crop:
         transform.mirror = False
@@ -41,6 +44,10 @@ def _add_classifier(net: Builder, recipe: Recipe) -> None:
         parts.append(f"{data.image_classes} image classes")
     net.comment(f"Classifier: {', then '.join(parts)}.")
     scores = net.dense(recipe.classifier, data.units, recipe.classifier_std, bias=0, rate=rate)
+    if recipe.fitted and recipe.fitted.has_several_labels:
+        net.add("loss", "SigmoidCrossEntropyLoss", bottom=[scores, fitted.LABELS])
+        net.add("drop_first_label", "Silence", bottom=["label"], top=[])
+        return
     net.add("accuracy", "Accuracy", bottom=[scores, "label"], include=[{"phase": "TEST"}])
     net.add("loss", "SoftmaxWithLoss", bottom=[scores, "label"])
 
@@ -74,5 +81,7 @@ def train_val(recipe: Recipe) -> Builder:
         backbones.add_backbone(net, recipe.net, learn_statistics=recipe.starting_weights is None)
     else:
         _add_plain_body(net, recipe)
+    if recipe.fitted:
+        fitted.add_evidence(net, recipe.fitted)
     _add_classifier(net, recipe)
     return net

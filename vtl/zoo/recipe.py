@@ -10,6 +10,7 @@ from vtl.zoo.architectures import BACKBONES, PAPER_NETS, crop_size
 from vtl.zoo.base_net import BaseNet
 from vtl.zoo.data_size import DataSize, data_size_of
 from vtl.zoo.experiment import Experiment
+from vtl.zoo.fitted import FittedHead
 
 _CAFFE_ILSVRC_IMAGES = 450_000 * 256
 _SNAPSHOT_LIMIT = 5000
@@ -41,7 +42,7 @@ class Recipe(NamedTuple):
     train_data: workspace.DatasetFolder
     test_data: workspace.DatasetFolder
     data_size: DataSize
-    starting_weights: Path | None
+    starting_weights: Path | str | None  # several are given as Caffe takes them, with commas
     batch: int
     schedule: Schedule
     policy: str = "fc"
@@ -52,6 +53,7 @@ class Recipe(NamedTuple):
     classifier_std: float = 0.001
     classifier_rate: float = 1  # how many times faster than the other layers it learns
     notes: tuple[str, ...] = ()
+    fitted: FittedHead | None = None
     base: BaseNet | None = None  # the layers of `net`, if that is another model
 
 

@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from vtl.data_prep.items import Item, Listing, Source, Span
+from vtl.data_prep.items import Item, Listing, Source, Span, id_of_clip
 from vtl.data_prep.layouts import cells, scan
 from vtl.data_prep.layouts.columns import Columns, find_columns
 from vtl.data_prep.layouts.headings import header_score, parse_option
@@ -199,9 +199,7 @@ def _read_entries(source: Source, root: Path, notes: list[str]) -> list[_Entry]:
 
 def _id(entry: _Entry, root: Path) -> str:
     name = entry.path.removeprefix(f"{root}/") if entry.path else entry.listed
-    if entry.span:
-        name += "#t=" + ",".join(f"{x:.10g}" for x in entry.span if x < math.inf)
-    return storable_id(name)
+    return storable_id(id_of_clip(name, entry.span) if entry.span else name)
 
 
 def read(source: Source) -> Listing:

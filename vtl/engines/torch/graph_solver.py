@@ -56,7 +56,7 @@ class GraphSolver(Solver):
             check_wiring(layer, inputs)
             if layer.message.type == "MemoryData":
                 raise layer.error("only a script can give MemoryData its data; see `vtl python`")
-            if features:
+            if features and index == 0:
                 feed: Feed = FeatureFeed(
                     layer.message, features.blob, features.path, parameters.device
                 )

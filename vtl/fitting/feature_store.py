@@ -1,0 +1,96 @@
+"""A backbone's features by each picture's content, so that none is computed twice."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from vtl import workspace
+from vtl.engines.interface import Engine, OpenWeights, Scorer
+from vtl.errors import VtlError
+from vtl.files import fingerprint
+from vtl.formats import caffe_pb2 as pb
+from vtl.formats.deploy import FEATURES, leading_to, with_input
+from vtl.formats.prototxt import NetFile
+from vtl.formats.run import fingerprint_weights
+from vtl.formats.text import settings_fingerprint
+from vtl.formats.transform import Transform
+from vtl.formats.weights import Floats
+from vtl.inference.model import Model, batch_size
+from vtl.workspace import ModelFolder
+
+_PATIENCE_SECONDS = 600  # for another fit that is writing
+
+
+class FeatureStore:
+    """Computes the features that it lacks. The backbone is loaded only when one is."""
+
+    def __init__(
+        self, engine: Engine, net: NetFile, weights: Path, transform: Transform, precision: str
+    ) -> None:
+        pixels = [transform.mean_values, transform.scale]
+        facts = [settings_fingerprint(net.text), fingerprint_weights([weights]), pixels, precision]
+        self._path = workspace.features(fingerprint(facts), ".sqlite")
+        self._scorer = lambda: engine.scorer(net, weights, FEATURES, precision)
+        self._transform, self.batch = transform, batch_size(engine, net)
+        self._forward: Scorer | None = None
+        self._cleanup = ExitStack()
+
+    def close(self) -> None:
+        """Let go of the backbone."""
+        self._cleanup.close()
+        self._forward = None
+
+    @contextmanager
+    def _table(self) -> Iterator[sqlite3.Connection]:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with closing(sqlite3.connect(self._path, _PATIENCE_SECONDS)) as table, table:
+                table.execute("create table if not exists features (picture primary key, row)")
+                yield table
+        except sqlite3.Error as error:
+            raise VtlError(
+                f"{self._path}: {error}; it is only a cache, and can be deleted"
+            ) from None
+
+    def of(self, pictures: Sequence[NDArray[Any]]) -> Floats:
+        """A row for each picture of channels x height x width."""
+        keys = [xxhash.xxh3_128_digest(np.ascontiguousarray(x).data) for x in pictures]
+        with self._table() as table:
+            query = "select picture, row from features where picture = ?"
+            rows: dict[bytes, bytes] = dict(x for key in keys for x in table.execute(query, [key]))
+        new = {key: picture for key, picture in zip(keys, pictures, strict=True) if key not in rows}
+        if new:
+            self._forward = self._forward or self._cleanup.enter_context(self._scorer())
+            values = self._forward(self._transform.apply(np.stack(list(new.values()))))
+            computed = {key: row.tobytes() for key, row in zip(new, values, strict=True)}
+            with self._table() as table:
+                table.executemany("replace into features values (?, ?)", computed.items())
+            rows |= computed
+        return np.array([np.frombuffer(rows[key], np.float32) for key in keys])
+
+
+class ModelWithStore(Model):
+    """A model whose backbone is that of a store, and which scores from the stored features."""
+
+    def __init__(self, folder: ModelFolder, store: FeatureStore) -> None:
+        super().__init__(folder)
+        self._store = store
+
+    @contextmanager
+    def _forward(
+        self, engine: Engine, weights: OpenWeights, blob: str, transformed: bool
+    ) -> Iterator[Scorer]:
+        layers, (_, *others) = self.net.in_phase(pb.TEST), self.net.input_shapes().items()
+        backbone = leading_to(layers, [FEATURES])
+        inputs: dict[str, Sequence[int]] = {FEATURES: engine.shapes(self.net).blobs[FEATURES]}
+        head = with_input(self.net, [x for x in layers if x not in backbone], inputs | dict(others))
+        with engine.scorer(head, weights, blob) as forward:
+            yield lambda pictures, *motion: forward(
+                self._store.of(pictures).reshape(-1, *inputs[FEATURES][1:]), *motion
+            )

@@ -118,3 +118,38 @@ def listed(path, kind="videos", settings=None, **source):
         x.id: (x.split, [listing.classes[label] for label in x.labels], bool(x.path))
         for x in listing.items
     }
+
+
+def _texture(rng, side, cells):
+    return cv2.resize(rng.integers(30, 226, (cells, cells, 3), np.uint8), (side, side))
+
+
+def acted(seed, path, seconds=2.0, fps=10, side=112, camera=lambda time: (0, 0)):
+    """A patch that follows `path` over a scene of its own. Both give (x, y) in picture sides."""
+    rng = np.random.default_rng(seed)
+    scene = (_texture(rng, 448, 40) * rng.uniform(0.4, 1, 3)).astype(np.uint8)
+    patch, pictures = _texture(rng, 72, 6), []
+    for time in np.arange(round(seconds * fps)) / fps:
+        whole = scene.copy()
+        x, y = (round(188 + 224 * offset) for offset in path(time))
+        whole[y : y + 72, x : x + 72] = patch
+        x, y = (round(112 + 224 * offset) for offset in camera(time))
+        shown = whole[y : y + 224, x : x + 224]
+        pictures.append(cv2.resize(shown, (side, side), interpolation=cv2.INTER_AREA))
+    return pictures
+
+
+def sits(time):
+    return 0, 0.2 * time - 0.2
+
+
+def stands(time):
+    return 0, 0.2 - 0.2 * time
+
+
+def acted_videos(root, seeds):
+    """Two classes that differ only in their direction: each scene is in both."""
+    for name, path in (("sits", sits), ("stands", stands)):
+        for seed in seeds:
+            write_video(Path(root, name, f"{seed}.mp4"), acted(seed, path))
+    return root

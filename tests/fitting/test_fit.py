@@ -153,7 +153,7 @@ def test_the_prototxt_can_be_edited_and_trained_on_either_engine(vtl, caffe):
     runs.edit(FILES.solver, r"max_iter: \d+", "max_iter: 3")
     runs.edit(FILES.solver, r"base_lr: \S+", "base_lr: 0.001")
     vtl("fit", "mine", "videos", *SMALL, fails="edited by hand")
-    assert "frozen features once" in vtl("train", "mine", "--engine", "torch").err
+    assert "frozen features once" in vtl("train", "mine", "--device", "cpu").err
     from_features = read_weights(MODEL.weights)
     assert not np.array_equal(from_features["classifier"][0], fitted["classifier"][0])
     assert "expected_map" not in runs.stored("mine")  # it was not this model's

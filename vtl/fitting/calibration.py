@@ -72,11 +72,11 @@ def _rarity(examples: Examples, videos: Array) -> Array:
 
 
 def trust_in_names(examples: Examples, scores: Array) -> float:
-    """The chance that the names describe their classes, from how well they alone do."""
+    """From 0, if the names alone do no better than chance, to 1, if they clearly do."""
     loss = _Loss(examples, examples.folds >= 0)
     usual = _log_prevalence(examples) if examples.has_several_labels else 0
     without, using = (loss(usual + x * scores[loss.frames]) for x in (0, _EXPECTED[NAMES][0] / 2))
-    return float(expit(without - using))
+    return max(0.0, float(2 * expit(without - using) - 1))
 
 
 def _class_offsets(examples: Examples, logits: Array) -> Array:

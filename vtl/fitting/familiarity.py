@@ -40,7 +40,7 @@ def fit_familiarity(examples: Examples, trust_in_names: float) -> Familiarity | 
     means = examples.by_video(examples.appearance)
     names = np.zeros((examples.truth.shape[1], means.shape[1]))
     # A class with a meaningless name would seem less familiar than the others.
-    if examples.names is not None and examples.names.any(1).all() and trust_in_names > 0.9:
+    if examples.names is not None and examples.names.any(1).all() and trust_in_names > 0.8:
         names = _NAME_WEIGHT * examples.names
     nearness = np.zeros((len(examples.owners), 2))  # by appearance alone, and with the names
     for fold in np.unique(folds):

@@ -104,6 +104,7 @@ def _own_version() -> str:
 
 
 def new_run(spec: RunSpec, summary: NetSummary, choice: EngineChoice) -> Run:
+    """The record of a run that starts now."""
     iterations, manifest = spec.solver.message.max_iter, spec.manifest
     tested = find_manifest(spec.test_data) if spec.test_data else None
     # With no test split, the training data tells how videos become pictures.

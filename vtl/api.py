@@ -1,27 +1,35 @@
 """The Python interface: `vtl.fit`, `vtl.load` and what they return."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from vtl import workspace
 from vtl.data_prep.layouts.scan import is_frame_folder
+from vtl.engines.interface import check_scoring_precision
 from vtl.errors import VtlError
 from vtl.files import read_json
 from vtl.formats.run import find_run
+from vtl.inference import keyframes, zero_shot
 from vtl.inference import predict as scoring
-from vtl.inference.model import batch_size
+from vtl.inference.inputs import ModelInputs, inputs_of
+from vtl.inference.model import Model
 from vtl.inference.predict import Prediction
 from vtl.inference.scorers import Scorers
+from vtl.media.arrays import FramesInMemory, PictureReader, is_picture
 from vtl.media.pool import TaskEnd
 from vtl.training.models import open_model
 from vtl.workspace import ModelFolder
 
 PathLike = str | Path
+VideoLike = Any
+"""A path, one picture (an array or a PIL image), or an array, a list or an iterator of frames."""
+_Keyframe = TypeVar("_Keyframe", bound=tuple[Any, ...])
 
 
 class FrameFeatures(NamedTuple):
@@ -36,18 +44,28 @@ class Recogniser:
     """A trained model, as it was when loaded. Threads and processes may share it."""
 
     def __init__(
-        self, model: PathLike, engine: str | None = None, device: str | None = None
+        self,
+        model: PathLike,
+        engine: str | None = None,
+        device: str | None = None,
+        precision: str | None = None,
+        classes: Sequence[str] | None = None,
     ) -> None:
-        self._model = open_model(model)
+        self._model = _open(model, classes)
+        self._model.precision = precision
         self._engine = scoring.fastest_engine(self._model, engine, device)
+        if precision:
+            check_scoring_precision(self._engine, precision)
         self._scorers = Scorers(self._model, self._engine)
         self._folder = ModelFolder(self._model.folder.path.absolute())
-        self._choices = (engine, device)
+        self._choices = (engine, device, precision)
         self._metrics: dict[str, Any] | None = None
         with suppress(VtlError):
             self._metrics = self.metrics
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if isinstance(self._model, zero_shot.ZeroShot):
+            return Recogniser, (zero_shot.NAME, *self._choices, self.classes)
         return _reopen, (self._folder, self._model.run.started, *self._choices)
 
     @property
@@ -68,42 +86,134 @@ class Recogniser:
             )
         return dict(self._metrics)
 
+    def labels_for(self, scores: Mapping[str, float] | ArrayLike) -> list[str]:
+        """The classes that apply, best first, given scores by name or in the order of `classes`."""
+        if isinstance(scores, Mapping):
+            scores = [scores[name] for name in self._model.classes]
+        if np.shape(scores) != (len(self._model.classes),):
+            raise VtlError(f"give one score for each of the {len(self._model.classes)} classes")
+        return scoring.labels_for(self._model, np.asarray(scores))
+
     def predict_all(
-        self, paths: PathLike | Iterable[PathLike], *, pool: str = "mean", timeline: bool = False
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        pool: str = "mean",
+        timeline: bool = False,
+        segments: bool = False,
     ) -> list[Prediction]:
         """Files and folders. A file that cannot be scored has its `error`, and stops no other."""
-        videos = scoring.video_files([paths] if isinstance(paths, str | Path) else list(paths))
-        return scoring.predict(
-            self._model, self._scorers.of(None), self._engine, videos, pool, timeline
-        )
+        given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        if not all(isinstance(path, str | os.PathLike) for path in given):
+            raise VtlError("predict_all takes paths. Use predict for an image or frames in memory")
+        videos, score = scoring.video_files(given), self._scorers.of(None)
+        return scoring.predict(self._model, score, self._engine, videos, pool, timeline, segments)
 
-    def predict(self, video: PathLike, *, pool: str = "mean", timeline: bool = False) -> Prediction:
-        """Score one video file or folder of frames, or raise if it cannot be read."""
-        if Path(video).is_dir() and not is_frame_folder(str(video), "videos"):
-            raise VtlError(f"{video} is a folder. Use predict_all to score the videos in it")
-        (prediction,) = self.predict_all(video, pool=pool, timeline=timeline)
+    def predict(
+        self,
+        video: VideoLike,
+        *,
+        fps: float | None = None,
+        bgr: bool = False,
+        pool: str = "mean",
+        timeline: bool = False,
+        segments: bool = False,
+    ) -> Prediction:
+        """Score a path, an image, or frames at `fps`. Arrays are RGB; for OpenCV's, set `bgr`."""
+        source, score = _source(video, fps, bgr), self._scorers.of(None)
+        (prediction,) = scoring.predict(
+            self._model, score, self._engine, [source], pool, timeline, segments
+        )
         if prediction.error:
             raise VtlError(f"{video}: {prediction.error}")
         return prediction
 
-    def features(self, video: PathLike, blob: str | None = None) -> FrameFeatures:
+    def stream(
+        self, frames: Iterable[Any], *, fps: float | None = None, bgr: bool = False
+    ) -> Iterator[tuple[float, Prediction]]:
+        """Score frames at `fps`, or (seconds, frame) pairs, as they come: once for each second."""
+        model = self._model
+        model.require_pictures()
+        live = keyframes.score_live(model, self._scorers.of(None), FramesInMemory(frames, fps, bgr))
+        return (
+            (time, Prediction("", scoring.by_name(model, x), labels=scoring.labels_for(model, x)))
+            for time, x, _ in live
+        )
+
+    def features(
+        self,
+        video: VideoLike,
+        blob: str | None = None,
+        *,
+        fps: float | None = None,
+        bgr: bool = False,
+    ) -> FrameFeatures:
         """Each keyframe's values of `blob`; by default, of the classifier's input."""
-        blob = blob or self._model.classifier_input
-        batch, frames = batch_size(self._engine, self._model.net), []
-        for _, event in scoring.score_keyframes(
-            self._model, self._scorers.of(blob), batch, [str(video)]
-        ):
-            if isinstance(event, TaskEnd) and event.failure:
-                raise VtlError(f"{video}: {event.failure}")
-            frames += [event] if isinstance(event, tuple) else []
-        seconds, values = zip(*frames, strict=True)
+        source, score = (
+            _source(video, fps, bgr),
+            self._scorers.of(blob or self._model.classifier_input),
+        )
+        events = scoring.score_sources(self._model, score, self._engine, [source], False)
+        seconds, values, _ = zip(*_only_keyframes(events, video), strict=True)
         return FrameFeatures(np.array(seconds), np.stack(values))
+
+    def inputs(
+        self, video: VideoLike, *, fps: float | None = None, bgr: bool = False
+    ) -> ModelInputs:
+        """The arrays with which the exported ONNX, or stock Caffe, gives this model's scores."""
+        events = keyframes.decode(self._model, [_source(video, fps, bgr)], batch=1)
+        return inputs_of(self._model, _only_keyframes(events, video))
 
     def export(self, output: PathLike) -> None:
         """Write ONNX, with the preprocessing and the class names inside."""
         from vtl.inference.export import export
 
         export(self._model, Path(output))
+
+
+def is_zero_shot(model: PathLike) -> bool:
+    """Whether this name means SigLIP itself, as no model of the user's has it."""
+    folders = (ModelFolder(Path(zero_shot.NAME)), workspace.model(zero_shot.NAME))
+    return model == zero_shot.NAME and not any(folder.run.exists() for folder in folders)
+
+
+def _open(model: PathLike, classes: Sequence[str] | None) -> Model:
+    if isinstance(classes, str):
+        raise VtlError(f"classes= takes a list of names, not the one text '{classes}'")
+    if is_zero_shot(model):
+        return zero_shot.ZeroShot(list(map(str, () if classes is None else classes)))
+    opened = open_model(model)
+    if classes is not None:
+        raise VtlError(
+            f"{opened.folder.path} has classes of its own, so classes= cannot name others. "
+            "Look up those that you want in a prediction's scores"
+        )
+    return opened
+
+
+def _source(video: VideoLike, fps: float | None, bgr: bool) -> keyframes.Source:
+    if not isinstance(video, str | os.PathLike):
+        if is_picture(video, fps):
+            return PictureReader(bgr).read(video)
+        return FramesInMemory(video, fps, bgr)
+    if Path(video).is_dir() and not is_frame_folder(str(video), "videos"):
+        raise VtlError(f"{video} is a folder. Use predict_all to score the videos in it")
+    if fps is not None:
+        raise VtlError(f"{video} has times of its own; fps= is for frames in memory")
+    return str(Path(video))
+
+
+def _only_keyframes(
+    events: Iterable[tuple[int, _Keyframe | keyframes.Notice]], video: VideoLike
+) -> list[_Keyframe]:
+    """Those of one video, which must be readable."""
+    found = []
+    for _, event in events:
+        if isinstance(event, TaskEnd) and event.failure:
+            raise VtlError(f"{video}: {event.failure}")
+        if not isinstance(event, TaskEnd | str):
+            found.append(event)
+    return found
 
 
 def _started(folder: ModelFolder) -> float | None:
@@ -125,9 +235,11 @@ def load(
     *,
     engine: Literal["caffe", "torch"] | None = None,
     device: Literal["cpu", "gpu"] | None = None,
+    precision: Literal["fp32", "bf16", "int8"] | None = None,
+    classes: Sequence[str] | None = None,
 ) -> Recogniser:
-    """Load a model by its name under models/, or by its folder."""
-    return Recogniser(model, engine, device)
+    """Load a model by its name under models/ or by its folder, or "siglip" for any `classes`."""
+    return Recogniser(model, engine, device, precision, classes)
 
 
 def fit(

@@ -98,6 +98,12 @@ def forward(task):
     return {name: np.concatenate([batch[name] for batch in batches]) for name in task["blobs"]}
 
 
+def score(task):
+    """What a deploy net gives for the inputs in an .npz file."""
+    net = caffe.Net(task["net"], caffe.TEST, weights=task["weights"])
+    return net.forward_all(**np.load(task["inputs"]))
+
+
 def schema(task):
     descriptor = caffe.proto.caffe_pb2.DESCRIPTOR.serialized_pb
     return {"descriptor": np.frombuffer(descriptor, np.uint8)}

@@ -1,19 +1,16 @@
-"""`vtl fit`, `predict`, `features`, `export` and `import`."""
+"""`vtl fit`, `features`, `export` and `import`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from vtl import workspace
 from vtl.cli import options
-from vtl.cli.printing import print_json, print_result, print_table
-from vtl.console import printable, say
+from vtl.cli.printing import print_result
+from vtl.console import say
 from vtl.data_prep.items import Kind
 from vtl.zoo.architectures import BACKBONES
-
-if TYPE_CHECKING:
-    from vtl.inference.predict import Prediction
 
 
 @click.command()
@@ -58,75 +55,6 @@ def fit(name: str, source: Path, **chosen: Any) -> None:
     if metrics := fit(name, source, FitOptions(**chosen)):
         print_result(metrics)
     click.echo(f"Report: {workspace.model(name).report}\nUse it: vtl predict {name} VIDEO")
-
-
-def _as_json(prediction: "Prediction", timeline: bool) -> dict[str, Any]:
-    moments = [{"time": time, "scores": scores} for time, scores in prediction.timeline]
-    found = {"video": prediction.video, "scores": prediction.scores}
-    return found | {"timeline": moments} if timeline else found
-
-
-@click.command()
-@click.argument("model")
-@click.argument("videos", nargs=-1, required=True, type=options.PATH)
-@click.option("--top", type=options.COUNT, default=3, help="Classes shown in the table.")
-@click.option("--timeline", is_flag=True, help="Give each keyframe's scores.")
-@options.as_json
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
-@options.pool
-@click.option(
-    "--engine", type=click.Choice(["caffe", "torch"]), help="By default torch, the faster."
-)
-@options.device
-def predict(
-    model: str,
-    videos: tuple[Path, ...],
-    top: int,
-    timeline: bool,
-    as_json: bool,
-    as_csv: bool,
-    pool: str,
-    engine: str | None,
-    device: str | None,
-) -> None:
-    """Score VIDEOS (files or folders) with MODEL, a name under models/ or a model's folder.
-
-    A file that cannot be read is named, the rest are scored, and the exit status is 1.
-    """
-    from vtl.api import Recogniser
-    from vtl.formats.scores import csv_text
-
-    options.at_most_one(json=as_json, csv=as_csv)
-    recogniser = Recogniser(model, engine, device)
-    predictions = recogniser.predict_all(videos, pool=pool, timeline=timeline)
-    scored = [prediction for prediction in predictions if not prediction.error]
-    heading = ["video", "time"] if timeline else ["video"]
-    rows: list[tuple[list[Any], dict[str, float]]] = [
-        ([printable(x.video)], x.scores) for x in scored
-    ]
-    if timeline:
-        rows = [([printable(x.video), time], scores) for x in scored for time, scores in x.timeline]
-    if as_json:
-        print_json([_as_json(prediction, timeline) for prediction in scored])
-    elif as_csv:
-        classes = recogniser.classes
-        body = [
-            [*where, next(iter(scores)), *(scores[x] for x in classes)] for where, scores in rows
-        ]
-        click.echo(csv_text([[*heading, "top class", *classes], *body]), nl=False)
-    elif rows:
-        best = [
-            [*where, *(f"{name} {value:.3f}" for name, value in list(scores.items())[:top])]
-            for where, scores in rows
-        ]
-        print_table([[*heading, "top classes", *[""] * (len(best[0]) - len(heading) - 1)], *best])
-    for prediction in predictions:
-        if prediction.error:
-            say(f"vtl: {printable(prediction.video)}: {prediction.error}")
-        elif prediction.damage:
-            say(f"vtl: {printable(prediction.video)}: {prediction.damage}; scored what decodes")
-    if len(scored) < len(predictions):
-        raise click.exceptions.Exit(1)
 
 
 @click.command()
@@ -180,6 +108,7 @@ def import_(
 @options.kind
 @options.engine
 @options.device
+@options.scoring_precision
 def features(
     model: str,
     source: Path,
@@ -189,6 +118,7 @@ def features(
     kind: Kind | None,
     engine: str | None,
     device: str | None,
+    precision: str | None,
 ) -> None:
     """Write a blob of MODEL for all of SOURCE: a prepared dataset, a folder, a sheet or a file.
 
@@ -199,6 +129,7 @@ def features(
     from vtl.training.models import open_collection, open_model
 
     opened = open_model(model)
+    opened.precision = precision
     collection, blob = (
         open_collection(opened, source, kind, labelled=False),
         blob or opened.classifier_input,
@@ -213,4 +144,4 @@ def features(
         raise click.exceptions.Exit(1)
 
 
-COMMANDS = (fit, predict, features, export, import_)
+COMMANDS = (fit, features, export, import_)

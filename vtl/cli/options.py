@@ -39,6 +39,11 @@ precision = click.option(
     default="fp32",
     help="bf16 computes in 16 bits and keeps fp32 weights.",
 )
+scoring_precision = click.option(
+    "--precision",
+    type=click.Choice(["fp32", "bf16", "int8"]),
+    help="Of the backbone. By default the fastest for a fitted model, and fp32 for others.",
+)
 kind = click.option(
     "--kind",
     type=click.Choice(["videos", "images"]),

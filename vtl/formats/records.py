@@ -49,6 +49,14 @@ class Keyframe(NamedTuple):
     motion: NDArray[np.float32] | None = None
 
 
+class Stretch(NamedTuple):
+    """The time that one keyframe stands for, in seconds, and whether a new shot begins with it."""
+
+    start: float
+    end: float
+    follows_cut: bool
+
+
 Arrays = tuple[NDArray[Any], ...]
 """What a model takes for one keyframe: its pixels, and its motion if it has any."""
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from vtl.engines.interface import Engine, OpenWeights, Scorer, fastest_precision
 from vtl.errors import VtlError
 from vtl.eval.decision import classes_that_apply
+from vtl.eval.segments import Segmenter
 from vtl.files import read_text
 from vtl.formats.deploy import FAMILIAR, FEATURES, MOTION, SCORES, text_for_scoring
 from vtl.formats.fit import find_fit
@@ -131,12 +132,18 @@ class Model:
             return self.fit.thresholds
         return [0.5] * len(self.classes) if self._ends_with("Sigmoid") else None
 
+    @property
+    def _may_be_none(self) -> bool:
+        return (self.run.background or self._has_blob(FAMILIAR)) and self._ends_with("Softmax")
+
     def classes_that_apply(self, scores: NDArray[Any]) -> NDArray[np.bool_]:
         """From items x classes of scores to the model's answers. A row may have none."""
-        may_be_none = self.run.background or self._has_blob(FAMILIAR)
-        return classes_that_apply(
-            scores, self.thresholds, may_be_none and self._ends_with("Softmax")
-        )
+        return classes_that_apply(scores, self.thresholds, self._may_be_none)
+
+    def segmenter(self) -> Segmenter:
+        """What turns one video's scores over time into segments, by the same rule."""
+        are_logits = not self._ends_with("Softmax")
+        return Segmenter(self.classes, self.thresholds, self._may_be_none, are_logits)
 
     def precision_on(self, engine: Engine) -> str:
         """The fastest for a model that was fitted on a published backbone, and fp32 for others."""
@@ -160,8 +167,8 @@ class Model:
             cause = self.run.cannot_predict or f"Its input has {len(self.mean)} channels"
             raise VtlError(f"{self.folder.path} cannot score videos or images. {cause}")
 
-    def prepare(self, pictures: NDArray[Any]) -> Floats:
-        """Turn stored pictures into the net's input, as Caffe's TEST phase does."""
+    def reshaped(self, pictures: NDArray[Any]) -> NDArray[Any]:
+        """Stored pictures with the channels and the sides of the model's mean."""
         if (pictures.shape[1], len(self.mean)) == (3, 1):
             pictures = np.rint(np.einsum("nchw,c->nhw", pictures, GREY_FROM_BGR))[:, None]
         if pictures.shape[2:] == (self.size, self.size) != self.mean.shape[1:]:
@@ -171,7 +178,11 @@ class Model:
                 f"{self.folder.path} takes pictures of {self.mean.shape}, and these are "
                 f"{pictures.shape[1:]}. Prepare the data with --size {self.size}"
             )
-        return self.transform.apply(pictures)
+        return pictures
+
+    def prepare(self, pictures: NDArray[Any]) -> Floats:
+        """Turn stored pictures into the net's input, as Caffe's TEST phase does."""
+        return self.transform.apply(self.reshaped(pictures))
 
     @contextmanager
     def _forward(

@@ -1,23 +1,22 @@
-"""Scoring video files with a trained model, by the same keyframes and pixels as evaluation."""
+"""A model's answers for videos, by the same keyframes and pixels as evaluation."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vtl.console import Progress
+import numpy as np
+
 from vtl.data_prep.layouts.scan import is_frame_folder, media_files
 from vtl.engines.choice import choose
 from vtl.engines.interface import Engine, Scorer
 from vtl.errors import VtlError
+from vtl.eval.metrics import Array
 from vtl.eval.pooling import Pooler
-from vtl.formats.records import Arrays, Keyframe, arrays_of, stacked, to_datum
-from vtl.formats.weights import Floats
-from vtl.inference.collection import is_still
+from vtl.eval.segments import Segment, Segmenter
+from vtl.inference.keyframes import Notice, Scored, Source, decode, score_keyframes
 from vtl.inference.model import Model, batch_size
-from vtl.media import motion, sampling
-from vtl.media.frame_folder import open_video
-from vtl.media.pictures import read_image, squash
-from vtl.media.pool import Pool, TaskEnd
+from vtl.inference.progress import with_progress
 
 
 @dataclass
@@ -25,6 +24,7 @@ class Prediction:
     """What a model makes of one video."""
 
     video: str
+    """Its path, or "" for pictures in memory."""
     scores: dict[str, float] = field(default_factory=dict)
     """By class name, best first."""
     timeline: list[tuple[float, dict[str, float]]] = field(default_factory=list)
@@ -32,13 +32,17 @@ class Prediction:
     error: str | None = None
     damage: str | None = None
     """What was wrong with a file of which only a part could be scored."""
+    labels: list[str] = field(default_factory=list)
+    """All the classes that apply, best first."""
+    segments: list[Segment] = field(default_factory=list)
+    """When each class applies, where asked for."""
 
     @property
-    def label(self) -> str:
-        """The class with the highest score."""
+    def label(self) -> str | None:
+        """The best class that applies, or None if none of them does."""
         if self.error:
             raise VtlError(f"{self.video}: {self.error}")
-        return next(iter(self.scores))
+        return next(iter(self.labels), None)
 
 
 def fastest_engine(model: Model, name: str | None, device: str | None) -> Engine:
@@ -66,77 +70,54 @@ def video_files(paths: Sequence[str | Path]) -> list[str]:
     return files
 
 
-def keyframes_of(model: Model, path: str) -> Iterator[tuple[float, Arrays] | str]:
-    """The seconds and the stored arrays of each of a file's keyframes, and then any damage."""
-
-    def stored(keyframe: Keyframe) -> tuple[float, Arrays]:
-        datum = to_datum(keyframe.picture, model.run.jpeg, keyframe.motion)
-        return keyframe.milliseconds / 1000, arrays_of(datum)
-
-    if is_still(path):
-        unknown = motion.UNKNOWN if model.sees_motion else None
-        yield stored(Keyframe(0, squash(read_image(path), model.size), unknown))
-        return
-    video = open_video(path, preprocessing=model.run.preprocessing)
-    for moment in sampling.moments_of(video, model.keyframes, model.size):
-        yield stored(moment.measured())
-    yield video.damage
+def by_name(model: Model, scores: Array) -> dict[str, float]:
+    """One score for each class, best first."""
+    return dict(sorted(zip(model.classes, scores.tolist(), strict=True), key=lambda x: -x[1]))
 
 
-def score_keyframes(
-    model: Model, score: Scorer, batch: int, videos: Sequence[str], workers: int | None = None
-) -> Iterator[tuple[int, tuple[float, Floats] | str | TaskEnd]]:
-    """By each video's index: (seconds, values) for each keyframe, any damage, and its end."""
-    model.require_pictures()
+def labels_for(model: Model, scores: Array) -> list[str]:
+    """The classes that apply, best first, given one score for each class."""
+    applying = np.flatnonzero(model.classes_that_apply(scores[None])[0])
+    return [model.classes[x] for x in sorted(applying, key=lambda x: -scores[x])]
 
-    waiting: list[tuple[int, tuple[float, Arrays] | str | TaskEnd]] = []
 
-    def flush() -> Iterator[tuple[int, tuple[float, Floats] | str | TaskEnd]]:
-        pictures = [event[1] for _, event in waiting if isinstance(event, tuple)]
-        rows = iter(score(*stacked(pictures)) if pictures else ())
-        for index, event in waiting:
-            yield index, (event[0], next(rows)) if isinstance(event, tuple) else event
-        waiting.clear()
-
-    with Pool(
-        lambda index: keyframes_of(model, videos[index]), range(len(videos)), workers
-    ) as pool:
-        frames = 0
-        for index, event in pool:
-            waiting.append((index, event))
-            if isinstance(event, tuple):
-                frames += 1
-            if frames == batch:
-                yield from flush()
-                frames = 0
-    yield from flush()
+def score_sources(
+    model: Model, score: Scorer, engine: Engine, sources: Sequence[Source], for_segments: bool
+) -> Iterator[tuple[int, Scored | Notice]]:
+    """Each source's scored keyframes and notices, by its index, with a progress bar."""
+    batch = batch_size(engine, model.net)
+    decoded = decode(model, sources, batch, for_segments)
+    return with_progress(score_keyframes(decoded, score, batch), sources)
 
 
 def predict(
     model: Model,
     score: Scorer,
     engine: Engine,
-    videos: Sequence[str],
+    sources: Sequence[Source],
     pool: str = "mean",
     timeline: bool = False,
+    segments: bool = False,
 ) -> list[Prediction]:
-    """One for each of `videos`, in order. A file that cannot be scored has its `error`."""
-
-    def by_name(scores: Sequence[float]) -> dict[str, float]:
-        return dict(sorted(zip(model.classes, scores, strict=True), key=lambda pair: -pair[1]))
-
-    predictions, poolers = [Prediction(video) for video in videos], [Pooler(pool) for _ in videos]
-    with Progress("Scoring", len(videos), "videos") as progress:
-        for index, event in score_keyframes(model, score, batch_size(engine, model.net), videos):
-            prediction = predictions[index]
-            if isinstance(event, tuple):
-                poolers[index].add(event[1][None])
-                prediction.timeline += [(event[0], by_name(event[1].tolist()))] if timeline else []
-            elif isinstance(event, str):
-                prediction.damage = event or None
-            else:
-                prediction.error = event.failure
-                if not event.failure:
-                    prediction.scores = by_name(poolers[index].scores().tolist())
-                progress.advance()
+    """One for each source, in order. A file that cannot be scored has its `error`."""
+    predictions = [Prediction(x if isinstance(x, str) else "") for x in sources]
+    poolers = [Pooler(pool) for _ in sources]
+    segmenters: dict[int, Segmenter] = defaultdict(model.segmenter)
+    for index, event in score_sources(model, score, engine, sources, segments):
+        prediction = predictions[index]
+        if isinstance(event, Scored):
+            poolers[index].add(event.values[None])
+            if timeline:
+                prediction.timeline.append((event.seconds, by_name(model, event.values)))
+            if segments and event.stretch:
+                segmenters[index].add(event.stretch, event.values)
+        elif isinstance(event, str):
+            prediction.damage = event or None
+        elif event.failure:
+            prediction.error = event.failure
+        else:
+            scores = poolers[index].scores()
+            prediction.scores, prediction.labels = by_name(model, scores), labels_for(model, scores)
+            if segments:
+                prediction.segments = segmenters.pop(index).segments()
     return predictions

@@ -46,14 +46,19 @@ class _Tick(NamedTuple):
     steps: tuple[Step | None, ...]  # the one that leads here, unless this is the first frame
 
 
+def ticks_of(frame: ShownFrame, earliest: int) -> range:
+    """The ticks of `RATE` at which a frame is on screen, from `earliest` on."""
+    first, last = (math.ceil(seconds * RATE - _TOLERANCE) for seconds in (frame.start, frame.end))
+    return range(max(earliest, first), max(last, 1))
+
+
 def _ticks(frames: Iterable[ShownFrame], size: int, with_motion: bool) -> Iterator[_Tick]:
     """What is on screen at each tick of `RATE`, once, though `frames` may start over."""
     tick, count = 0, 0
     previous: tuple[float, Pixels] | None = None
-    for start, end, draw in frames:
-        first, last = (math.ceil(seconds * RATE - _TOLERANCE) for seconds in (start, end))
-        ticks = range(max(tick, first), max(last, 1))
-        step = None
+    for frame in frames:
+        start, _, draw = frame
+        ticks, step = ticks_of(frame, tick), None
         if ticks and with_motion:
             grey = flow.to_grey(draw(2 * flow.SIDE))
             if previous and start > previous[0]:
@@ -77,9 +82,13 @@ def _nearest(indices: list[int], place: float) -> int:
 
 
 def moments(
-    frames: Iterable[ShownFrame], size: int, with_motion: bool, every: int = KEYFRAME_SECONDS
+    frames: Iterable[ShownFrame],
+    size: int,
+    with_motion: bool,
+    every: int = KEYFRAME_SECONDS,
+    at_least: int = _LEAST_KEYFRAMES,
 ) -> Iterator[Moment]:
-    """A keyframe in the middle of `every` so many seconds, and three in a clip too short for that.
+    """A keyframe in the middle of `every` so many seconds, and `at_least` some in a short clip.
 
     Each is given as soon as the frames of its motion have come.
     """
@@ -106,5 +115,6 @@ def moments(
         yield from map(moment, range(centre, count, spacing))
     elif count:
         possible = [index for index, tick in enumerate(recent) if tick.picture is not None]
-        middles = [(part + 0.5) * count / _LEAST_KEYFRAMES for part in range(_LEAST_KEYFRAMES)]
+        parts = max(at_least, math.ceil(count / spacing))
+        middles = [(part + 0.5) * count / parts for part in range(parts)]
         yield from map(moment, sorted({_nearest(possible, x) for x in middles}))

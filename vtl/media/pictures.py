@@ -90,7 +90,8 @@ def _needs_pillow(image: "Image") -> bool:
     return image.has_transparency_data or may_be_turned or image.format in ("AVIF", "HEIF")
 
 
-def _by_pillow(image: "Image") -> NDArray[Any]:
+def from_pillow(image: "Image") -> NDArray[Any]:
+    """Upright 8-bit BGR, or the grey levels of an image that has more than 8 bits."""
     from PIL.ImageOps import exif_transpose
 
     try:
@@ -139,7 +140,7 @@ def read_image(path: str, extent: tuple[int, int] | None = None) -> Pixels:
         elif not _needs_pillow(image):  # OpenCV is the faster, and is what Caffe uses
             picture = cv2.imdecode(data, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
         if picture is None and image is not None:
-            picture = _by_pillow(image)
+            picture = from_pillow(image)
         if picture is None:
             raise VtlError("not an image, or one in an unsupported format")
         check_picture_size(picture.shape[1], picture.shape[0], MAX_IMAGE_PIXELS)

@@ -9,19 +9,19 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 import av
-import numpy as np
 
 from vtl.errors import VtlError
 from vtl.formats.manifest import EVEN, EVEN_WITH_MOTION
+from vtl.formats.records import Stretch
 from vtl.media import flow, footage, skipping
+from vtl.media.arrays import FramesInMemory
+from vtl.media.cuts import CutDetector, moments_by_shot
 from vtl.media.footage import Footage
 from vtl.media.frame_folder import FrameFolder, open_video
 from vtl.media.moments import KEYFRAME_SECONDS, Moment, ShownFrame, moments
 from vtl.media.video import TimedFrame, Video
 
 _PROBES_PER_SECOND = 3
-_CUT_CHANGE = 12.0  # the least mean change of a thumbnail's YUV values that can be a cut
-_CUT_RATIO = 2.5  # and how far it must exceed the recent motion
 
 _Given = TypeVar("_Given")
 _Kept = TypeVar("_Kept")
@@ -36,7 +36,7 @@ class Sample(NamedTuple):
 
 def _covering(video: Video, rate: Fraction) -> Iterator[TimedFrame]:
     """At least the frames on screen at the ticks of `rate`."""
-    if isinstance(video, FrameFolder):
+    if isinstance(video, FrameFolder | FramesInMemory):
         video.rate = rate
     elif video.span is None:
         try:
@@ -81,7 +81,7 @@ def shots(video: Video) -> Iterator[Sample]:
     """The middle of each shot, with long shots split into stretches of two seconds."""
     full = KEYFRAME_SECONDS * _PROBES_PER_SECOND
     stretch: list[Sample] = []
-    shot_has_keyframe, previous, motion = False, None, 0.0
+    shot_has_keyframe, cuts = False, CutDetector()
 
     def close() -> Iterator[Sample]:
         if stretch and (not shot_has_keyframe or 2 * len(stretch) >= full):
@@ -89,14 +89,11 @@ def shots(video: Video) -> Iterator[Sample]:
         stretch.clear()
 
     for probe in uniform(video, _PROBES_PER_SECOND):
-        thumbnail = video.display.thumbnail(probe.frame).astype(np.int16)
-        change = 0.0 if previous is None else float(np.abs(thumbnail - previous).mean())
-        is_cut = change > max(_CUT_CHANGE, _CUT_RATIO * motion)
+        is_cut = cuts.is_cut(video.display.thumbnail(probe.frame))
         if is_cut or len(stretch) == full:
             yield from close()
             shot_has_keyframe = not is_cut
         stretch.append(probe)
-        previous, motion = thumbnail, (motion + change) / 2
     yield from close()
 
 
@@ -117,6 +114,11 @@ def keyframes(video: Video, method: str) -> Iterator[Sample]:
     return codec_keyframes(video) if method == "iframes" else shots(video)
 
 
+def _shown(video: Video) -> Iterator[ShownFrame]:
+    for start, end, frame in _watched(video, _covering(video, Fraction(flow.RATE))):
+        yield ShownFrame(float(start), float(end), partial(video.picture, frame))
+
+
 def moments_of(
     video: Video, method: str, size: int, every: int = KEYFRAME_SECONDS
 ) -> Iterator[Moment]:
@@ -125,11 +127,15 @@ def moments_of(
         return (
             Moment(x.milliseconds, video.picture(x.frame, size)) for x in keyframes(video, method)
         )
-    frames = (
-        ShownFrame(float(start), float(end), partial(video.picture, frame))
-        for start, end, frame in _watched(video, _covering(video, Fraction(flow.RATE)))
-    )
-    return moments(frames, size, method == EVEN_WITH_MOTION, every)
+    return moments(_shown(video), size, method == EVEN_WITH_MOTION, every)
+
+
+def every_second(video: Video, size: int, with_motion: bool) -> Iterator[tuple[Moment, Stretch]]:
+    """A keyframe for each second of each shot, with the time that it stands for."""
+    for moment, stretch in moments_by_shot(_shown(video), size, with_motion):
+        # A video may end between two ticks.
+        is_last = 0 < stretch.end - video.seconds < 1 / flow.RATE
+        yield moment, stretch._replace(end=video.seconds) if is_last else stretch
 
 
 def footage_of(path: str, whole: bool) -> Footage | None:

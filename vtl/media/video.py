@@ -23,6 +23,8 @@ from vtl.media.pool import heartbeat
 
 _DAMAGED = "damaged or cut off"
 _LONGEST_STILL = 60  # in a broadcast stream, a longer gap is a pause in the recording
+_LARGE_FRAME = 640 * 360
+_MOST_THREADS = 8  # each holds frames of its own
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
@@ -48,6 +50,8 @@ class Video:
         self.display = Display(preprocessing)
         self.footage: Footage | None = None
         """If set, it is shown the frames that sampling passes."""
+        self.threads = 1
+        """How many may decode it, if its frames are large enough to gain by that."""
         self._preprocessing = preprocessing
         self._last_packet_seconds = 0.0
 
@@ -63,6 +67,9 @@ class Video:
             if has_alpha and library and self._preprocessing > 1:  # FFmpeg's own drop the alpha
                 self.decoder = cast(av.VideoCodecContext, av.CodecContext.create(library, "r"))
             self.decoder.thread_count = 1
+            if self.threads > 1 and self.decoder.width * self.decoder.height >= _LARGE_FRAME:
+                self.decoder.thread_count = min(self.threads, _MOST_THREADS)
+                self.decoder.thread_type = "AUTO"
             self.decoder.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
             yield container, stream
 

@@ -69,7 +69,7 @@ def test_memory_does_not_grow_with_time():
 
 def test_spliced_clips_come_back_to_the_frame_and_foreign_ones_do_not(sees_motion):
     parts = [media.acted(0, media.sits), media.acted(1, media.stands, seconds=1.7),
-             media.numbered(131, 112, 112)[100:], media.acted(2, media.sits)]  # fmt: skip
+             media.numbered(101, 112, 112)[100:] * 31, media.acted(2, media.sits)]  # fmt: skip
     video = media.write_video("spliced.mp4", [picture for part in parts for picture in part])
     found = library.load(sees_motion).predict(video, segments=True).segments
     assert [x[:3] for x in found] == [(0, 2, "sits"), (2, 3.7, "stands"), (6.8, 8.8, "sits")]

@@ -47,7 +47,12 @@ def settings_of(layer: pb.LayerParameter) -> dict[str, Any]:
     return settings
 
 
+def is_needed(layers: Iterable[pb.LayerParameter]) -> bool:
+    """Whether any layer of a net is one of these."""
+    return any(kind_of(layer) != layer.type for layer in layers)
+
+
 def copy_module(layers: Iterable[pb.LayerParameter], folder: Path) -> None:
     """Put the module in a folder, for stock Caffe, if any of these layers needs it."""
-    if any(kind_of(layer) != layer.type for layer in layers):
+    if is_needed(layers):
         write_bytes(folder / SOURCE.name, SOURCE.read_bytes())

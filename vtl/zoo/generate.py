@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from vtl import workspace
+from vtl.engines import vtl_layers
 from vtl.errors import VtlError
 from vtl.files import read_json, write_json, write_text
 from vtl.formats import caffe_pb2 as pb
@@ -32,8 +33,11 @@ def render(recipe: Recipe, command: str) -> dict[Path, str]:
     head = find_head(train, test)
     deploy = deploy_text(recipe.name, test, head, transform, video_units, motion=motion)
     hint = "# Unless you edit this file, scoring follows train_val.prototxt by itself.\n"
-    solver = notes + solver_text(recipe)
+    has_python = vtl_layers.is_needed(parsed.message.layer)
+    solver = notes + solver_text(recipe, has_python)
     texts = {files.train_val: net, files.deploy: hint + deploy, files.solver: solver}
+    if has_python:
+        texts[files.path / vtl_layers.SOURCE.name] = vtl_layers.SOURCE.read_text()
     return {path: stamped(text, command) for path, text in texts.items()}
 
 

@@ -9,12 +9,14 @@ from vtl.zoo.recipe import Recipe
 SEED = 1
 
 
-def solver_text(recipe: Recipe) -> str:
+def solver_text(recipe: Recipe, has_python_layers: bool = False) -> str:
     """Write the solver, headed by the commands that run it in stock Caffe."""
     name, start, plan = recipe.name, recipe.starting_weights, recipe.schedule
     data_size, batch = recipe.data_size, recipe.batch
     files, prefix = workspace.prototxt(name), workspace.snapshot_prefix(name)
     train = f"caffe train -solver {files.solver}" + (f" -weights {start}" if start else "")
+    if has_python_layers:
+        train = f"export PYTHONPATH={files.path}\n#   {train}"
     testing = f"""\
 # The TEST net only shows progress; `vtl eval` scores every test record.
 test_iter: {min(100, math.ceil(data_size.test_records / min(batch, TEST_BATCH)))}

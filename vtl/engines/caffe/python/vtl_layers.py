@@ -2,6 +2,8 @@
 
 They need only NumPy, and run under Python 2.7 or 3. Tokens are count x tokens x channels.
 Settings are given in `param_str`, as in "grid=37 class_token=1".
+
+vtl never runs a copy of this file. To run a changed one, give the module another name.
 """
 
 from __future__ import division

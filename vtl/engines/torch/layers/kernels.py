@@ -50,7 +50,13 @@ def conv2d(
 
 def linear(x: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
     """Compute `F.linear`."""
-    if x.ndim != 2 or not (HAS_ONEDNN and is_plain_cpu(x) and weights.is_contiguous()):
+    if x.ndim > 3 or not (HAS_ONEDNN and is_plain_cpu(x) and weights.is_contiguous()):
+        return F.linear(x, weights, bias)
+    if x.ndim == 3 and x.numel() * len(weights) >= _FEW_PRODUCTS:  # tokens, as a row of pixels
+        row = x[:, None].permute(0, 3, 1, 2)
+        y = F.conv2d(row, weights[:, :, None, None], bias, dilation=_TO_ONEDNN)
+        return y.permute(0, 2, 3, 1).flatten(1, 2)
+    if x.ndim != 2:
         return F.linear(x, weights, bias)
     # One row gains no speed, but scripts expect the very values that it gets within a batch.
     fewest_rows = 2 if torch.is_grad_enabled() else 1

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import click
 
-GROUPS = ("startup", "preparing", "training", "scoring", "fitting", "pycaffe")
+GROUPS = ("startup", "preparing", "training", "scoring", "fitting", "pycaffe", "backbones")
 
 
 @click.command(help=__doc__)

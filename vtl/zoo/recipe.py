@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vtl import workspace
 from vtl.zoo import paper
-from vtl.zoo.architectures import BACKBONES, PAPER_NETS, crop_size
+from vtl.zoo.architectures import BACKBONES, PAPER_NETS, PATCHES, crop_size
 from vtl.zoo.base_net import BaseNet
 from vtl.zoo.data_size import DataSize, data_size_of
 from vtl.zoo.experiment import Experiment
@@ -72,6 +72,10 @@ def over_epochs(
     return Schedule(iterations, sorted({math.ceil(iterations * x / 10) for x in tenths}))
 
 
+def _trains_a_transformer(experiment: Experiment) -> bool:
+    return experiment.net in PATCHES and experiment.policy == "all"
+
+
 def _schedule(
     experiment: Experiment, records: int, batch: int, epochs: float | None, may_clip: bool
 ) -> Schedule:
@@ -86,6 +90,8 @@ def _schedule(
         plan = plan._replace(iterations=iterations, drops=drops)
     if experiment.net in BACKBONES:
         plan = plan._replace(rate=0.01 if experiment.from_scratch else 0.001, decay=0.0001)
+    if _trains_a_transformer(experiment):  # SGD at that rate wrecks one within a few steps
+        plan = plan._replace(rate=1e-4 if experiment.from_scratch else 1e-5, method="Adam")
     # Snapshots fall on each quarter of the run, where Table III scores it.
     quarter = math.ceil(plan.iterations / 4)
     snapshot = math.ceil(quarter / math.ceil(quarter / _SNAPSHOT_LIMIT))
@@ -100,6 +106,7 @@ def recipe_for(experiment: Experiment, length: Length, may_clip: bool = True) ->
     data_size = data_size_of(experiment, experiment in paper.EXPERIMENTS and length == Length())
     is_backbone = experiment.net in BACKBONES
     batch = length.batch or (32 if is_backbone else 256)
+    classifier_rate = 100 if _trains_a_transformer(experiment) else 10 if is_backbone else 1
     notes = [experiment.description]
     if figure := paper.headline(experiment):
         notes.append(f"The paper's Table {figure.table} gives {figure.metric} {figure.value}.")
@@ -109,5 +116,5 @@ def recipe_for(experiment: Experiment, length: Length, may_clip: bool = True) ->
         batch, _schedule(experiment, data_size.train_records, batch, length.epochs, may_clip),
         experiment.policy, crop_size(experiment.net, experiment.size), mirror=True,
         fc7=experiment.fc7, classifier=experiment.classifier, classifier_std=0.01,
-        classifier_rate=10 if is_backbone else 1, notes=tuple(notes),
+        classifier_rate=classifier_rate, notes=tuple(notes),
     )  # fmt: skip

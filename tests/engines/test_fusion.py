@@ -147,3 +147,15 @@ def test_a_precision_that_an_engine_lacks_is_refused(caffe_engine, cpu_torch):
             engine.scorer(net, WEIGHTS, "fc", precision),
         ):
             pass
+
+
+@pytest.mark.parametrize(
+    "kind", ['"ReLU"', '"Python" python_param { module: "vtl_layers" layer: "GELU" }']
+)
+def test_a_fused_activation_does_not_hide_damaged_weights(cpu_torch, kind):
+    activation = f'layer {{ name: "b" type: {kind} bottom: "a" top: "b" }}'
+    net = with_weights(cpu_torch, RESIDUAL.splitlines()[1] + activation)
+    weights = nets.read_weights(WEIGHTS)
+    weights["a"][0][0, 0] = np.nan
+    with cpu_torch.scorer(net, weights, "b") as score:
+        assert np.isnan(score(PICTURES)).any()

@@ -72,10 +72,6 @@ def over_epochs(
     return Schedule(iterations, sorted({math.ceil(iterations * x / 10) for x in tenths}))
 
 
-def _trains_a_transformer(experiment: Experiment) -> bool:
-    return experiment.net in PATCHES and experiment.policy == "all"
-
-
 def _schedule(
     experiment: Experiment, records: int, batch: int, epochs: float | None, may_clip: bool
 ) -> Schedule:
@@ -90,7 +86,7 @@ def _schedule(
         plan = plan._replace(iterations=iterations, drops=drops)
     if experiment.net in BACKBONES:
         plan = plan._replace(rate=0.01 if experiment.from_scratch else 0.001, decay=0.0001)
-    if _trains_a_transformer(experiment):  # SGD at that rate wrecks one within a few steps
+    if experiment.net in PATCHES:  # SGD at that rate wrecks a transformer within a few steps
         plan = plan._replace(rate=1e-4 if experiment.from_scratch else 1e-5, method="Adam")
     # Snapshots fall on each quarter of the run, where Table III scores it.
     quarter = math.ceil(plan.iterations / 4)
@@ -106,7 +102,7 @@ def recipe_for(experiment: Experiment, length: Length, may_clip: bool = True) ->
     data_size = data_size_of(experiment, experiment in paper.EXPERIMENTS and length == Length())
     is_backbone = experiment.net in BACKBONES
     batch = length.batch or (32 if is_backbone else 256)
-    classifier_rate = 100 if _trains_a_transformer(experiment) else 10 if is_backbone else 1
+    classifier_rate = 100 if experiment.net in PATCHES else 10 if is_backbone else 1
     notes = [experiment.description]
     if figure := paper.headline(experiment):
         notes.append(f"The paper's Table {figure.table} gives {figure.metric} {figure.value}.")

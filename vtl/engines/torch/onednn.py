@@ -32,9 +32,10 @@ class Ending(NamedTuple):
 
     def split(self) -> tuple[tuple[str, list[float], str], "Ending"]:
         """The arguments for what a kernel does best itself, and the rest."""
-        if self.adds or (self.activation == "gelu" and not _FUSES_GELU):
-            return ("none", [], ""), self
-        return (self.activation, [], self.approximate), Ending()
+        if self.activation == "gelu" and _FUSES_GELU and not self.adds:
+            return ("gelu", [], self.approximate), Ending()
+        # oneDNN's own ReLU turns NaN into 0, which would hide damaged weights.
+        return ("none", [], ""), self
 
 
 def linear(weights: Tensor, bias: Tensor, rows: int, ending: Ending, dtype: torch.dtype) -> Forward:

@@ -99,8 +99,8 @@ class _Packer:
         if product.kind == "InnerProduct":
             return onednn.linear(weights, bias, shape[1], ending, dtype)
         _, window = window_of(product.step.setup)
-        if shape[1] <= 3:  # rounding the pixels and their filters would cost the most accuracy
-            dtype = torch.float32
+        if shape[1] <= 3 and window.stride == window.kernel:
+            dtype = torch.float32  # embedding patches takes little time, and rounds badly
         return onednn.convolution(weights, bias, window, shape, ending, dtype)
 
 

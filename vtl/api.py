@@ -18,6 +18,7 @@ from vtl.formats.run import find_run
 from vtl.inference import keyframes, zero_shot
 from vtl.inference import predict as scoring
 from vtl.inference.inputs import ModelInputs, inputs_of
+from vtl.inference.measures import estimated_metrics
 from vtl.inference.model import Model
 from vtl.inference.predict import Prediction
 from vtl.inference.scorers import Scorers
@@ -59,7 +60,7 @@ class Recogniser:
         self._scorers = Scorers(self._model, self._engine)
         self._folder = ModelFolder(self._model.folder.path.absolute())
         self._choices = (engine, device, precision)
-        self._metrics: dict[str, Any] | None = None
+        self._metrics = estimated_metrics(self._model, in_full=False)
         with suppress(VtlError):
             self._metrics = self.metrics
 

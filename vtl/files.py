@@ -80,6 +80,15 @@ def copy_file(source: Path, target: Path) -> None:
         shutil.copyfile(source, scratch)
 
 
+def link_file(source: Path, target: Path) -> None:
+    """Give a file a second name atomically, or copy it where the file system cannot."""
+    with replacing(target) as scratch:
+        try:
+            scratch.hardlink_to(source)
+        except OSError:
+            shutil.copyfile(source, scratch)
+
+
 def exchange(first: Path, second: Path) -> None:
     """Swap two folders: in one rename on Linux, and in three where the file system cannot."""
     if sys.platform == "linux":

@@ -6,6 +6,7 @@ from sklearn.metrics import average_precision_score
 
 from vtl.errors import VtlError
 from vtl.eval import metrics
+from vtl.eval.intervals import map_interval
 from vtl.eval.pooling import Pooler
 from vtl.fitting import probe
 
@@ -49,7 +50,7 @@ def test_intervals_hold_the_estimate_and_narrow_with_more_videos():
     for count in (100, 1600):
         truth = np.eye(2, dtype=bool)[rng.integers(2, size=count)]
         scores = truth + rng.normal(0, 1, truth.shape)
-        _, (low, high) = metrics.bootstrap_intervals(truth, scores)
+        low, high = map_interval(truth, scores)
         assert low < metrics.mean_average_precision(truth, scores) < high
         widths.append(high - low)
     assert 3 < widths[0] / widths[1] < 5

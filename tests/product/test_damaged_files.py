@@ -9,12 +9,13 @@ import pytest
 from tests.support import media, runs
 from tests.support.runs import FROZEN, MIXED
 from vtl import workspace
-from vtl.formats.weights import snapshot_path, snapshot_weights
+from vtl.formats.weights import snapshot_path
 
 MODEL, FILES = workspace.model(MIXED), workspace.prototxt(MIXED)
 CLIPS = workspace.dataset("clips", 32)
 MIX = workspace.dataset("clips", 32, plus="stills")
 SNAPSHOT = snapshot_path(workspace.snapshot_prefix(MIXED), 60)
+FINAL = SNAPSHOT.with_name(f"{MIXED}_final_iter_60.caffemodel")
 EVAL, PREDICT = ("eval", MIXED), ("predict", MIXED, "videos/test/red")
 EXPORT = ("export", MIXED, "-o", "model.onnx")
 TRAIN = ("train", MIXED, "--engine", "torch")
@@ -82,7 +83,7 @@ def test_a_damaged_unfinished_build_never_becomes_a_wrong_dataset(
     assert media.raw_records(CLIPS.database("train")) == whole
 
 
-@pytest.mark.parametrize("file", [None, SNAPSHOT, snapshot_weights(SNAPSHOT)], ids=str)
+@pytest.mark.parametrize("file", [None, SNAPSHOT, FINAL], ids=str)
 def test_deleted_weights_come_back_whatever_became_of_the_snapshot(vtl, trained, file, share):
     weights = MODEL.weights.read_bytes()
     MODEL.weights.unlink()

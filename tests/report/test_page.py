@@ -49,7 +49,7 @@ def test_the_report_in_a_browser(vtl, trained, page):
     section = page.locator(f"#run-{runs.MIXED}")
     for title in (
         "Loss",
-        "bootstrap intervals",
+        "95% intervals",
         "Precision and recall",
         "before fine-tuning",
         "After fine-tuning",

@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from vtl.cli import caffe, data, models, predict, results, sweep, training
+from vtl.cli import caffe, data, listing, models, predict, results, sweep, training
 from vtl.cli.stopping import STOPPED, stop_on_signals
 from vtl.cli.tuning import tune_process
 from vtl.console import say
@@ -24,7 +24,7 @@ def vtl() -> None:
     """
 
 
-for module in (data, training, results, models, predict, sweep, caffe):
+for module in (data, training, results, models, predict, listing, sweep, caffe):
     for command in module.COMMANDS:
         vtl.add_command(command)
 

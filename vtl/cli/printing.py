@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from vtl.console import printable
+from vtl.report import wording
 
 _IMAGE_FIGURES = {
     "top1": "top-1 {:.3f}",
@@ -15,6 +16,8 @@ _IMAGE_FIGURES = {
     "train_loss": "train loss {:.2f}",
     "test_loss": "test loss {:.2f}",
 }
+_MOST_ROWS, _WEAKEST_SHOWN = 24, 12
+_WIDEST_MATRIX, _CONFUSIONS_SHOWN = 12, 8
 
 
 def print_table(rows: Sequence[Sequence[object]], numeric: Sequence[int] = ()) -> None:
@@ -34,13 +37,56 @@ def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=1))
 
 
-def print_result(metrics: dict[str, Any], beside_paper: bool = True) -> None:
-    """Our figure with its counts, beside the paper's."""
-    from vtl.zoo import paper
-    from vtl.zoo.experiment import try_parse
+def _print_classes(metrics: dict[str, Any]) -> None:
+    rows = wording.class_rows(metrics)
+    shown = rows if len(rows) <= _MOST_ROWS else wording.class_rows(metrics, True)[:_WEAKEST_SHOWN]
+    click.echo()
+    print_table([wording.CLASS_HEADINGS, *shown], numeric=(2,))
+    if len(shown) < len(rows):
+        click.echo(f"These have the lowest recall of {len(rows):,} classes; --json gives them all.")
 
+
+def _print_confusion(confusion: dict[str, dict[str, int]]) -> None:
+    if len(confusion) <= _WIDEST_MATRIX:
+        numbers = range(1, len(confusion) + 1)
+        rows = [
+            [number, name, *(count or "." for count in row.values())]
+            for number, (name, row) in enumerate(confusion.items(), 1)
+        ]
+        click.echo()
+        print_table([["", "true class \\ predicted", *numbers], *rows], [0, *(x + 1 for x in numbers)])
+    elif commonest := wording.commonest_confusions(confusion)[:_CONFUSIONS_SHOWN]:
+        click.echo()
+        print_table([("most confused", "taken for", "videos"), *commonest], numeric=(2,))
+
+
+def _print_estimate(metrics: dict[str, Any]) -> None:
+    click.echo(f"{metrics['experiment']}: no test videos. {wording.expectation(metrics)}")
+    if held_out := metrics["held_out"]:
+        click.echo(f"  On {held_out['videos']:,} training videos, each scored while held out:")
+        for line in (wording.accuracy(held_out), *wording.cautions(held_out)):
+            click.echo(f"  {line}")
+        _print_classes(held_out)
+        _print_confusion(held_out["confusion"])
+
+
+def print_result(
+    metrics: dict[str, Any], beside_paper: bool = True, by_class: bool = False
+) -> None:
+    """Our figures with their counts, beside the paper's. A fitted model's are always by class."""
+    if "held_out" in metrics:
+        return _print_estimate(metrics)
+    _print_headline(metrics)
+    _print_notes(metrics, beside_paper)
+    if "confusion" in metrics and (by_class or "expected_map" in metrics):
+        _print_classes(metrics)
+        _print_confusion(metrics["confusion"])
+
+
+def _print_headline(metrics: dict[str, Any]) -> None:
     if "videos" in metrics:
-        line = f"MAP {metrics['map']:.3f} on {metrics['videos']:,} test videos"
+        line = "no MAP" if metrics["map"] is None else f"MAP {metrics['map']:.3f}"
+        line += f" on {metrics['videos']:,} test videos"
         line += f" ({metrics['keyframes']:,} keyframes, {metrics['pool']})"
     else:
         figures = (
@@ -50,13 +96,24 @@ def print_result(metrics: dict[str, Any], beside_paper: bool = True) -> None:
     if metrics["rejected"]:
         line += f"; {metrics['rejected']:,} more are missing or unreadable"
     click.echo(f"{metrics['experiment']}: {line}")
+    if "accuracy" in metrics:  # earlier releases stored none
+        lines = [wording.accuracy(metrics)]
+        if metrics["map"] is not None:
+            lines.append(f"MAP {wording.figure(metrics, 'map')}")
+        if "expected_map" in metrics:
+            lines.append(wording.expectation(metrics))
+        for line in (*lines, *wording.cautions(metrics)):
+            click.echo(f"  {printable(line)}")
+
+
+def _print_notes(metrics: dict[str, Any], beside_paper: bool) -> None:
+    from vtl.zoo import paper
+    from vtl.zoo.experiment import try_parse
+
     if trained_on := metrics.get("trained_on"):
         click.echo(f"  left out {trained_on:,} more test videos that the model was trained on")
-    if left_out := metrics["classes_without_positives"]:
-        more = f", and {len(left_out) - 20:,} more" if len(left_out) > 20 else ""
-        click.echo(
-            f"  left out, with no test positive: {printable(', '.join(left_out[:20]))}{more}"
-        )
+    if (left_out := metrics["classes_without_positives"]) and metrics["ap"]:
+        click.echo(f"  left out, with no test positive: {printable(wording.some(left_out, 20))}")
     experiment = try_parse(metrics["experiment"]) if beside_paper else None
     if experiment and (figure := paper.headline(experiment)) and figure.metric in metrics:
         ours = metrics[figure.metric]

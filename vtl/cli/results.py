@@ -21,6 +21,11 @@ from vtl.errors import VtlError
     "--engine", type=click.Choice(["caffe", "torch"]), help="By default, the one that trained it."
 )
 @options.device
+@click.option(
+    "--precision",
+    type=click.Choice(["fp32", "bf16"]),
+    help="By default the fastest for a model fitted on a frozen backbone, and fp32 for others.",
+)
 @options.pool
 @click.option("--seed", type=options.SEED, help="Which seed's run.")
 @click.option(
@@ -33,14 +38,16 @@ def evaluate(
     kind: Kind | None,
     engine: str | None,
     device: str | None,
+    precision: str | None,
     pool: str,
     seed: int | None,
     batch: int | None,
     as_json: bool,
 ) -> None:
-    """Score a trained model on its test split: AP for each class, and MAP.
+    """Score a trained model on its test split: MAP, accuracy, and where it is wrong.
 
     With SOURCE, a prepared dataset or a labelled folder or sheet, it is scored on that instead.
+    A fitted model with no test videos gives the estimate from its training videos.
     """
     from vtl.engines.choice import choose
     from vtl.files import locked
@@ -51,23 +58,23 @@ def evaluate(
     from vtl.training.models import find_model, open_collection, open_model
 
     folder, run = find_model(experiment, seed)
-    choice = choose(engine or ("torch" if run.engine == "torch" else None), device)
+    needs_torch = run.engine == "torch" or precision not in (None, "fp32")
+    choice = choose(engine or ("torch" if needs_torch else None), device)
     say(f"Engine {choice.engine.name} on {choice.device}")
     if source:
         refuse_dead_model(choice.engine, folder, run)
         model = open_model(folder.path)
+        model.precision = precision
         collection = open_collection(model, source, kind, labelled=True)
         metrics = evaluate_collection(model, choice.engine, collection, pool, batch)
     else:
         with locked(folder.path):
             model = open_model(folder.path)
+            model.precision = precision
             metrics = evaluate_run(model, choice.engine, of_test_data(run.test_data), pool, batch)
     if as_json:
         return print_json(metrics)
-    if "videos" in metrics:
-        rows = [(x, f"{ap:.3f}", metrics["positives"][x]) for x, ap in metrics["ap"].items()]
-        print_table([("class", "AP", "test videos"), *rows], numeric=(1, 2))
-    print_result(metrics, beside_paper=source is None)
+    print_result(metrics, beside_paper=source is None, by_class=True)
 
 
 @click.command()

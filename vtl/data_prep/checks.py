@@ -72,25 +72,34 @@ def refuse_twins(items: Sequence[Item], workers: int | None, decoded: Sequence[V
     )
 
 
+def plain_name(name: str) -> str:
+    """A class's name without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def misspelling_of(name: str, known: set[str], tested: set[str], cutoff: float = 0.85) -> str | None:
+    """The one of the `known` classes that a name probably means, if any."""
+    plain = plain_name(name)
+    # Among classes that are tested too, only the same letters count as a misspelling.
+    alike = {plain_name(x): x for x in known if x not in tested or plain_name(x) == plain}
+    for match in difflib.get_close_matches(plain, alike, cutoff=cutoff):
+        if re.findall(r"\d+", match) == re.findall(r"\d+", plain):
+            return alike[match]
+    return None
+
+
 def refuse_misspelt_classes(source: Path, listing: Listing) -> None:
     """Refuse a class that only the test split has, if training has one of nearly that name."""
     train, test = (
         {listing.classes[x] for item in listing.items if item.split == split for x in item.labels}
         for split in SPLITS
     )
-
-    def plain(name: str) -> str:
-        return re.sub(r"[\W_]", "", name).casefold()
-
     for name in sorted(test - train):
-        # Among classes that are tested too, only the same letters count as a misspelling.
-        alike = {plain(x): x for x in train if x not in test or plain(x) == plain(name)}
-        for match in difflib.get_close_matches(plain(name), alike, cutoff=0.85):
-            if re.findall(r"\d+", match) == re.findall(r"\d+", plain(name)):
-                raise VtlError(
-                    f"{source}: the test split has the class '{name}', which the training split "
-                    f"lacks. It is probably '{alike[match]}' misspelt, so spell them alike."
-                )
+        if meant := misspelling_of(name, train, test):
+            raise VtlError(
+                f"{source}: the test split has the class '{name}', which the training split "
+                f"lacks. It is probably '{meant}' misspelt, so spell them alike."
+            )
 
 
 def record_bytes(size: int, jpeg: bool) -> float:

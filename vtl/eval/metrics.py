@@ -49,19 +49,6 @@ def mean_average_precision(truth: Array, scores: Array) -> float:
     return float(np.nanmean(per_class(truth, scores)))
 
 
-def bootstrap_intervals(truth: Array, scores: Array, resamples: int = 300) -> tuple[Array, Array]:
-    """95% intervals over resampled items: classes x 2 for AP, and one pair for MAP.
-
-    Every class needs a positive.
-    """
-    items = len(truth)
-    counts = np.random.default_rng(0).multinomial(items, np.full(items, 1 / items), resamples)
-    ap = per_class(truth, scores, counts.astype(np.int32))
-    ap = ap[:, ~np.isnan(ap).all(0)]
-    bounds = (2.5, 97.5)
-    return np.nanpercentile(ap, bounds, axis=1).T, np.percentile(np.nanmean(ap, 0), bounds)
-
-
 def top_k_accuracy(truth: Array, scores: Array, k: int) -> float:
     """A tie with a wrong class counts against."""
     best_right = np.where(truth, scores, -np.inf).max(1, keepdims=True)

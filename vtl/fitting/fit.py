@@ -30,10 +30,11 @@ from vtl.formats.prototxt import parse_net
 from vtl.formats.transform import Transform
 from vtl.formats.weights import write_weights
 from vtl.inference.class_names import embed_phrases, phrase_of
+from vtl.inference.measures import estimated_metrics
+from vtl.inference.model import Model
 from vtl.training.frozen_features import extractor_net
 from vtl.training.loading import load_spec
 from vtl.training.models import check_model_name
-from vtl.training.results import result_of
 from vtl.training.spec import RunOptions
 from vtl.zoo import data_size, generate
 from vtl.zoo.data_size import DataSize
@@ -203,7 +204,7 @@ class _Fit:
 
 
 def fit(name: str, source: Path, options: FitOptions) -> dict[str, Any] | None:
-    """Write models/NAME/ and prototxt/NAME/, and return the metrics if there are test videos."""
+    """Write models/NAME/ and prototxt/NAME/, and return the metrics or else the estimate."""
     check_model_name(name)
     if options.policy not in (None, "fc", "all"):
         raise VtlError(f"'{options.policy}' is no policy; choose fc or all")
@@ -211,12 +212,12 @@ def fit(name: str, source: Path, options: FitOptions) -> dict[str, Any] | None:
         raise VtlError(f"unmarked time can be 'background' or 'ignore', not '{options.unmarked}'")
     if not options.force:
         generate.refuse_to_overwrite([name])
-    from vtl.report.page import write_report
+    from vtl.report.page import write_model_report
 
     with locked(workspace.prototxt(name).path):  # a second fit would replace this one's data
         steps = _Fit(name, source, options)
         with closing(steps.store):
             metrics = steps.run()
-        result = result_of(workspace.model(name))
-        write_report(workspace.model(name).report, [result] if result else [], tables={})
-    return metrics
+        folder = workspace.model(name)
+        write_model_report(folder)
+        return metrics or estimated_metrics(Model(folder))

@@ -22,9 +22,11 @@ from vtl.formats.records import Key
 from vtl.formats.run import find_run, write_run
 from vtl.formats.scores import VideoScores, write_scores
 from vtl.formats.weights import Weights, write_weights
+from vtl.inference.model import Model
 from vtl.media import motion
 from vtl.training import checks, health, plan, publish, starting_weights
 from vtl.training.evaluation import evaluate_run
+from vtl.training.snapshots import Snapshots
 from vtl.training.spec import RunSpec
 from vtl.training.train import new_run, train
 from vtl.workspace import DatasetFolder, ModelFolder
@@ -124,7 +126,11 @@ def fine_tune(
     assert spec.manifest
     (step,) = plan.make_plan(spec, choice.engine)
     metrics = train(step, choice)
-    _write_findings(spec.folder, spec.manifest.classes, fit, held_out)
-    if metrics:
-        write_json(spec.folder.metrics, metrics := metrics | fit.estimate)
+    with locked(spec.folder.path):
+        _write_findings(spec.folder, spec.manifest.classes, fit, held_out)
+        Snapshots(spec, spec.folder).tidy(keep=0)  # the solver's state is as large as the model
+        if metrics and fit.thresholds:  # which the answers so far were given without
+            return evaluate_run(Model(spec.folder), choice.engine)
+        if metrics:
+            write_json(spec.folder.metrics, metrics := metrics | fit.estimate)
     return metrics

@@ -1,7 +1,6 @@
 """Scoring a model on a dataset's test split."""
 
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -21,6 +20,8 @@ from vtl.formats.run import read_training_videos
 from vtl.formats.scores import VideoScores
 from vtl.formats.weights import Floats
 from vtl.inference.collection import Collection
+from vtl.inference.class_matching import class_numbers
+from vtl.inference.measures import groups_of, ranking, video_metrics
 from vtl.inference.model import Model, batch_size
 from vtl.workspace import DatasetFolder
 
@@ -36,20 +37,6 @@ def score_records(
             keys, pictures, labels = zip(*chunk, strict=True)
             yield keys, labels, score(*stacked(pictures))
             progress.advance(len(chunk))
-
-
-def ranking(classes: list[str], truth: metrics.Array, scores: metrics.Array) -> dict[str, Any]:
-    """MAP, with the AP and the number of positives of each class."""
-    ap = dict(zip(classes, metrics.per_class(truth, scores).tolist(), strict=True))
-    scored = {name: value for name, value in ap.items() if not np.isnan(value)}
-    if not scored:
-        raise VtlError("no test item has a label, so there is nothing to measure")
-    return {
-        "map": float(np.mean(list(scored.values()))),
-        "ap": scored,
-        "positives": dict(zip(classes, truth.sum(0).tolist(), strict=True)),
-        "classes_without_positives": [name for name in classes if name not in scored],
-    }
 
 
 def classification_metrics(
@@ -140,55 +127,41 @@ def evaluate_videos(
     tested = [video for video in manifest.videos if video.split == "test"]
     seen = _seen_in_training(model, tested)
     videos = [video for video in videos if video.id not in seen]
-    truth = metrics.truth_of([video.labels for video in videos], len(model.classes))
-    result = ranking(model.classes, truth, np.array([video.scores for video in videos]))
-    counts = {"videos": len(videos), "keyframes": sum(video.keyframes for video in videos)}
-    return result | counts | {"trained_on": len(seen), "pool": pool}, videos
-
-
-def _class_numbers(model: Model, names: list[str]) -> list[int]:
-    """The model's class for each name: by that name, by a synset's id before it, or by number."""
-    known = {str(number): number for number in range(len(model.classes))}
-    known |= {x.split()[0]: i for i, x in enumerate(model.classes) if re.match(r"n\d{8} ", x)}
-    known |= {name.casefold(): number for number, name in enumerate(model.classes)}
-    known |= {name: number for number, name in enumerate(model.classes)}
-    if unknown := [name for name in names if not {name, name.casefold()} & known.keys()]:
-        raise VtlError(
-            f"'{unknown[0]}' is none of the classes in {model.folder.classes}. "
-            "Rename it in your data, or correct that file"
-        )
-    return [known[name] if name in known else known[name.casefold()] for name in names]
+    if not any(video.labels for video in videos):
+        raise VtlError("no test item has a label, so there is nothing to measure")
+    result = video_metrics(model, videos, groups_of(videos, tested))
+    return result | {"trained_on": len(seen), "pool": pool}, videos
 
 
 def evaluate_collection(
     model: Model, engine: Engine, collection: Collection, pool: str, batch: int | None
 ) -> dict[str, Any]:
     """Measure a model on labelled inputs other than its own test split."""
-    numbers = _class_numbers(model, collection.classes)
+    numbers = class_numbers(model, collection.classes, collection.kind)
     poolers: dict[str, Pooler] = defaultdict(lambda: Pooler(pool))
     with model.scorer(engine) as score:
         for key, scores in collection.scored(score, batch or batch_size(engine, model.net)):
             poolers[key.id].add(scores[None])
-    items, seen = list(collection.items.values()), set[str]()
+    items, seen = sorted(collection.items.values(), key=lambda item: item.id), set[str]()
     if collection.kind == "videos":
         seen = _seen_in_training(model, items)
     items = [item for item in items if item.id not in seen]
-    truth = metrics.truth_of(
-        [[numbers[x] for x in item.labels] for item in items], len(model.classes)
-    )
+    labels = [sorted({y for x in item.labels if (y := numbers[x]) is not None}) for item in items]
     table = np.array([poolers[item.id].scores() for item in items])
-    about = {
+    about: dict[str, Any] = {
         "experiment": model.run.name,
         "engine": engine.name,
         "deviations": [],
         "rejected": len(collection.rejected),
+        **(model.fit.estimate if model.fit else {}),
     }
     if collection.kind == "images":
+        truth = metrics.truth_of(labels, len(model.classes))
         return classification_metrics(model.classes, truth, table) | about
-    counts = {"videos": len(items), "keyframes": sum(poolers[item.id].frames for item in items)}
-    return (
-        ranking(model.classes, truth, table)
-        | counts
-        | about
-        | {"trained_on": len(seen), "pool": pool}
-    )
+    videos = [
+        VideoScores(item.id, own, poolers[item.id].frames, scores.tolist())
+        for item, own, scores in zip(items, labels, table, strict=True)
+    ]
+    unknown = Counter(collection.classes[x] for y in items for x in y.labels if numbers[x] is None)
+    about |= {"trained_on": len(seen), "pool": pool, "unknown_classes": dict(unknown)}
+    return video_metrics(model, videos, groups_of(videos, items)) | about

@@ -11,7 +11,8 @@ from vtl.errors import VtlError
 from vtl.eval import metrics
 from vtl.formats.prototxt import read_net
 from vtl.formats.sources import count_records
-from vtl.inference.evaluate import classification_metrics, ranking
+from vtl.inference.evaluate import classification_metrics
+from vtl.inference.measures import ranking
 from vtl.inference.model import Model
 
 

@@ -3,23 +3,34 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from vtl import workspace
 from vtl.errors import VtlError
 from vtl.paper import claims, diff
 from vtl.report.page import write_report
 from vtl.training.results import collect
+from vtl.zoo.experiment import try_parse
 
 
 def write_workspace_report(output: Path, names: Sequence[str], frames: bool) -> None:
-    """Write the page for the named runs, or for all of them."""
+    """Write the page for the named runs, or for all. Only experiments bring in the paper."""
     results = collect()
-    if unknown := [name for name in names if name not in results]:
+    untested = {
+        x.path.name: x for x in workspace.models() if x.fit.exists() and not x.metrics.exists()
+    }
+    if unknown := [name for name in names if name not in results and name not in untested]:
         for folder, cause in diff.dead_rows(unknown[:1]):
             raise VtlError(f"{folder}: the net is dead, so there is nothing to report: {cause}")
         raise VtlError(f"models/{unknown[0]} has no evaluated run. Train or fit it first")
-    results = {name: results[name] for name in names} or results
-    tables = diff.tables(results)
     if names:
+        results = {name: results[name] for name in names if name in results}
+        untested = {name: untested[name] for name in names if name in untested}
+    tables = diff.tables(results)
+    is_all_own = bool(results or untested) and not any(map(try_parse, results))
+    if names or is_all_own:
         ran = {title: [x for x in rows if x.ours is not None] for title, rows in tables.items()}
         tables = {title: rows for title, rows in ran.items() if rows}
-    verdicts = [] if len(names) == 1 else claims.verdicts(results)
-    write_report(output, list(results.values()), tables, verdicts, frames, diff.dead_rows(names))
+    if is_all_own:  # one model's section says all that its row would
+        tables = {"Models": rows for rows in tables.values() if len(rows) > 1}
+    verdicts = [] if len(names) == 1 or is_all_own else claims.verdicts(results)
+    shown, dead = list(results.values()), diff.dead_rows(names)
+    write_report(output, shown, tables, verdicts, frames, dead, list(untested.values()))

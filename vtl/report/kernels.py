@@ -8,6 +8,7 @@ from typing import NamedTuple
 from vtl.formats.weights import view_weights
 from vtl.report import figures
 from vtl.training.results import Result
+from vtl.workspace import ModelFolder
 from vtl.zoo.experiment import Experiment, try_parse
 
 
@@ -18,11 +19,11 @@ class Comparison(NamedTuple):
     sheets: dict[str, str]
 
 
-def learned_kernels(result: Result) -> str | None:
+def learned_kernels(folder: ModelFolder) -> str | None:
     """The sheet of a model's first layer, if it has its weights and that layer reads colour."""
-    if not result.folder.weights.exists():
+    if not folder.weights.exists():
         return None
-    return figures.kernels(next(iter(view_weights(result.folder.weights).values()))[0])
+    return figures.kernels(next(iter(view_weights(folder.weights).values()))[0])
 
 
 def _caption(experiment: Experiment, result: Result) -> str:
@@ -53,6 +54,6 @@ def comparisons(results: Sequence[Result]) -> list[Comparison]:
     found = []
     for title, models in rows.items():
         if len(models) > 1:
-            sheets = {_caption(x, ran[x]): uri for x in models if (uri := learned_kernels(ran[x]))}
+            sheets = {_caption(x, ran[x]): uri for x in models if (uri := learned_kernels(ran[x].folder))}
             found.append(Comparison(title, sheets))
     return [row for row in found if len(row.sheets) > 1]

@@ -14,6 +14,7 @@ from vtl.formats.run import find_run
 from vtl.formats.scores import write_scores
 from vtl.formats.sources import fingerprint_sources, source_of
 from vtl.inference.evaluate import evaluate_images, evaluate_videos
+from vtl.inference.measures import estimated_metrics
 from vtl.inference.model import Model
 from vtl.inference.own_data import NotClassLabels, evaluate_own_data
 from vtl.training.dead_nets import refuse_dead_model
@@ -38,6 +39,8 @@ def _caveats(model: Model, manifest: Manifest | None) -> list[str]:
         and folder.derived_deploy.read_bytes() != folder.deploy.read_bytes()
     ):
         found.append("edited deploy.prototxt")
+    if model.precision not in (None, "fp32") and not (model.fit and model.fit.is_frozen):
+        found.append(f"scored in {model.precision}")
     if manifest is None:
         if Path(run.train_data) in map(source_of, read_net(folder.test_net).message.layer):
             found.append("scored on the very data that it was trained on")
@@ -64,6 +67,8 @@ def evaluate_run(
     """Measure, and keep the result. Other poolings are kept beside the mean's, not over it."""
     folder, run = model.folder, model.run
     refuse_dead_model(engine, folder, run)
+    if estimate := estimated_metrics(model):
+        return estimate
 
     def beside(path: Path) -> Path:
         return path if pool == "mean" else path.with_stem(f"{path.stem}_{pool}")

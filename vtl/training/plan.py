@@ -91,7 +91,7 @@ def status(spec: RunSpec, as_source: bool = False) -> Step:
         try:
             view_weights(folder.weights)
         except VtlError as error:
-            raise VtlError(f"{error}; delete it, and training goes on from its snapshot") from None
+            raise VtlError(f"{error}; delete it, and `vtl train` makes it again") from None
         return Step(spec, "done", [])
     return Step(spec, "changed" if runs else "new", changed)
 

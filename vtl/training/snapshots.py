@@ -9,7 +9,7 @@ import numpy as np
 
 from vtl.console import say
 from vtl.errors import VtlError
-from vtl.files import copy_file, fingerprint_file, read_json, write_json
+from vtl.files import copy_file, fingerprint_file, link_file, read_json, write_json
 from vtl.formats import weights as files
 from vtl.formats.run import find_run
 from vtl.training.checks import NetSummary
@@ -87,12 +87,33 @@ class Snapshots:
         open_ledger(self._folder, self._ours)
 
     def _is_ours(self, iteration: int) -> bool:
-        weights = files.snapshot_weights(self.state(iteration))
+        weights = self.weights(iteration)
         return weights.exists() and fingerprint_file(weights) in self._ours
 
     def state(self, iteration: int) -> Path:
         """The path of an iteration's solver state."""
         return files.snapshot_path(self.prefix, iteration)
+
+    def _final_weights(self, iteration: int) -> Path:
+        return self.prefix.with_name(f"{self.prefix.name}_final_iter_{iteration}.caffemodel")
+
+    def weights(self, iteration: int) -> Path:
+        """The path of an iteration's weights."""
+        usual, final = files.snapshot_weights(self.state(iteration)), self._final_weights(iteration)
+        return final if final.exists() and not usual.exists() else usual
+
+    def make_final(self, iteration: int) -> None:
+        """Make a snapshot's weights the model's too, as one file with two names.
+
+        The snapshot's name changes, or stock Caffe would write through it into the model.
+        """
+        path, weights, final = self.state(iteration), self.weights(iteration), self._final_weights(iteration)
+        link_file(weights, final)
+        published = self._spec.folder.snapshots / final.name
+        files.write_state(path, replace(files.view_state(path), weights_path=str(published)))
+        if weights != final:
+            weights.unlink()
+        link_file(final, self._folder.weights)
 
     def latest(self) -> int:
         """The iteration of our last snapshot up to `max_iter`, or 0."""
@@ -103,7 +124,7 @@ class Snapshots:
     def strangers(self) -> list[Path]:
         """The files in the run's snapshot folder that we did not write, or that were damaged."""
         ours = [self.state(iteration) for iteration in self._iterations]
-        ours += [files.snapshot_weights(state) for state in ours]
+        ours += [self.weights(iteration) for iteration in self._iterations]
         return [x for x in self._folder.snapshots.glob("*_iter_*") if x not in ours]
 
     def record(self, iteration: int) -> None:
@@ -152,8 +173,7 @@ class Snapshots:
 
     def verify(self, iteration: int, summary: NetSummary) -> None:
         """Raise unless the snapshot is ours, whole, and of this net."""
-        path = self.state(iteration)
-        weights_path = files.snapshot_weights(path)
+        path, weights_path = self.state(iteration), self.weights(iteration)
         state, weights = files.view_state(path), files.view_weights(weights_path)
         if lacking := layer_lacking(weights_path, summary):
             raise VtlError(f"{weights_path} lacks this net's layer '{lacking}'")
@@ -178,9 +198,9 @@ class Snapshots:
         for iteration, epoch in self._milestones().items():
             kept = self._folder.weights_after(epoch)
             if iteration in iterations and not kept.exists():
-                copy_file(files.snapshot_weights(self.state(iteration)), kept)
-        for iteration in iterations[:-keep]:
+                copy_file(self.weights(iteration), kept)
+        for iteration in iterations[: -keep or None]:
             self._iterations.remove(iteration)
             if self._is_ours(iteration):
                 self.state(iteration).unlink(missing_ok=True)
-                files.snapshot_weights(self.state(iteration)).unlink()
+                self.weights(iteration).unlink()

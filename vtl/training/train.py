@@ -275,11 +275,11 @@ def _train(
             raise Interrupted(
                 f"{spec.name} stopped at iteration {snapshots.latest():,}; {again} resumes it"
             )
-    final = snapshot_weights(snapshots.state(run.iterations))
+    final = snapshots.weights(run.iterations)
     snapshots.tidy(keep=1)
     dead_nets.examine(choice.engine, folder, run, final)
     if cause := health.cause_of_death(folder):
         raise dead_nets.DeadNet(spec.folder, cause)
-    copy_file(final, folder.weights)
+    snapshots.make_final(run.iterations)
     run.done = True
     write_run(folder, run)

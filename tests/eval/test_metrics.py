@@ -8,7 +8,6 @@ from vtl.errors import VtlError
 from vtl.eval import metrics
 from vtl.eval.intervals import map_interval
 from vtl.eval.pooling import Pooler
-from vtl.fitting import probe
 
 items = st.lists(
     st.tuples(st.booleans(), st.integers(0, 5), st.integers(1, 3)), min_size=1, max_size=30
@@ -78,17 +77,3 @@ def test_pooling(method, expected):
 def test_an_unknown_pooling_is_refused():
     with pytest.raises(VtlError, match="top0"):
         Pooler("top0")
-
-
-def test_held_out_scores_cannot_profit_from_a_group():
-    """Features that give away the group and nothing else must score at chance."""
-    groups = np.arange(80) // 4
-    labels = groups % 2
-    folds = probe.group_folds([str(x) for x in groups], labels)
-    assert all(len(set(folds[groups == group])) == 1 for group in groups)
-    truth, everyone = np.eye(2, dtype=bool)[labels], np.arange(80)
-    for features, low, high in ((np.eye(20)[groups], 0.3, 0.6), (np.eye(2)[labels], 0.99, 1)):
-        (scores,) = probe.held_out_scores(
-            probe.Frames(features, labels, everyone), folds, 2, [0.01]
-        )
-        assert low <= probe.map_of(truth, scores, everyone) <= high

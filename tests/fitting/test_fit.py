@@ -185,6 +185,9 @@ def test_policy_all_fine_tunes_the_backbone(vtl, prepared, monkeypatch):
     assert "on 6 test videos" in vtl("fit", "mine", "videos", *SMALL, "--policy", "all").out
     start = read_weights(workspace.backbone_weights("resnet18"))
     assert not np.array_equal(read_weights(MODEL.weights)["conv1"][0], start["conv1"][0])
+    sizes = [path.stat().st_size for path in MODEL.path.rglob("*")]
+    assert sum(sizes) < 1.05 * MODEL.weights.stat().st_size
+    assert "done already" in vtl("train", "mine", "--device", "cpu").err
 
 
 def test_too_little_to_learn_from_is_explained(vtl):

@@ -125,3 +125,18 @@ def test_missing_weights_are_not_passed_over_by_a_finished_run(vtl):
         "absent.caffemodel",
         fails="absent.caffemodel",
     )
+
+
+def test_the_weights_are_kept_once_and_stock_caffe_goes_on_without_touching_them(vtl, caffe):
+    solver = own_nets.write(solver='snapshot_prefix: "models/own/snapshots/own"')
+    vtl("train", solver, *TORCH)
+    vtl("train", solver, *TORCH, "--restart")
+    (final,) = MODEL.snapshots.glob("*.caffemodel")
+    assert final.samefile(MODEL.weights)
+    ours, stock = MODEL.weights.read_bytes(), (caffe, "caffe", "train", "-solver", solver)
+    runs.edit(solver, "max_iter: 20", "max_iter: 21")
+    real_caffe.program(*stock, "-snapshot", "models/own/snapshots/own_iter_20.solverstate")
+    assert (MODEL.snapshots / "own_iter_21.caffemodel").exists()
+    runs.edit(solver, "max_iter: 21", "max_iter: 20")
+    real_caffe.program(*stock)
+    assert MODEL.weights.read_bytes() == ours

@@ -23,12 +23,16 @@ def _size_and_note(entry: dict[str, Any]) -> list[str]:
 
 
 def _print_models(models: list[dict[str, Any]]) -> None:
-    rows = [["model", "kind", "classes", "MAP", "accuracy", "tested on", "expected MAP", "size", ""]]
+    rows = [
+        ["model", "kind", "classes", "MAP", "accuracy", "tested on", "expected MAP", "size", ""]
+    ]
     for x in models:
         tested = next((f"{x[unit]:,} {unit}" for unit in ("videos", "images") if x[unit]), "-")
         figures = [_cell(x["map"], ".3f"), _cell(x["accuracy"], ".3f"), tested]
         figures.append(_cell(x["expected_map"], ".3f"))
-        rows.append([x["name"], x["kind"] or "-", _cell(x["classes"], ","), *figures, *_size_and_note(x)])
+        rows.append(
+            [x["name"], x["kind"] or "-", _cell(x["classes"], ","), *figures, *_size_and_note(x)]
+        )
     print_table(rows, numeric=range(2, 8))
 
 

@@ -54,7 +54,9 @@ def _print_confusion(confusion: dict[str, dict[str, int]]) -> None:
             for number, (name, row) in enumerate(confusion.items(), 1)
         ]
         click.echo()
-        print_table([["", "true class \\ predicted", *numbers], *rows], [0, *(x + 1 for x in numbers)])
+        print_table(
+            [["", "true class \\ predicted", *numbers], *rows], [0, *(x + 1 for x in numbers)]
+        )
     elif commonest := wording.commonest_confusions(confusion)[:_CONFUSIONS_SHOWN]:
         click.echo()
         print_table([("most confused", "taken for", "videos"), *commonest], numeric=(2,))

@@ -77,7 +77,9 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-def misspelling_of(name: str, known: set[str], tested: set[str], cutoff: float = 0.85) -> str | None:
+def misspelling_of(
+    name: str, known: set[str], tested: set[str], cutoff: float = 0.85
+) -> str | None:
     """The one of the `known` classes that a name probably means, if any."""
     plain = plain_name(name)
     # Among classes that are tested too, only the same letters count as a misspelling.

@@ -21,7 +21,7 @@ def wilson_interval(share: float, count: float) -> Interval:
 
 
 def effective_count(groups: Array) -> float:
-    """How many observations some items are worth: one a group, and fewer if a few groups dominate."""
+    """How many observations items are worth: one a group, or fewer if a few groups dominate."""
     sizes = np.unique(groups, return_counts=True)[1]
     return float(sizes.sum() ** 2 / (sizes**2).sum())
 

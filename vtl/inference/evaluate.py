@@ -19,8 +19,8 @@ from vtl.formats.records import Key, stacked
 from vtl.formats.run import read_training_videos
 from vtl.formats.scores import VideoScores
 from vtl.formats.weights import Floats
-from vtl.inference.collection import Collection
 from vtl.inference.class_matching import class_numbers
+from vtl.inference.collection import Collection
 from vtl.inference.measures import groups_of, ranking, video_metrics
 from vtl.inference.model import Model, batch_size
 from vtl.workspace import DatasetFolder

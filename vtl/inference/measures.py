@@ -87,7 +87,7 @@ def _confusion(classes: list[str], truth: Array, answers: Array) -> dict[str, di
 def _mistakes(
     classes: list[str], videos: Sequence[VideoScores], answers: Array, right: Array
 ) -> list[dict[str, Any]]:
-    """The most confident first. An answer's score is its best wrong class's, or else what is left."""
+    """The most confident first: by the best wrong score, or else by what a missed label lacks."""
     found: list[dict[str, Any]] = []
     for row in np.flatnonzero(~right).tolist():
         video, given = videos[row], np.flatnonzero(answers[row]).tolist()
@@ -110,7 +110,7 @@ def video_metrics(model: Model, videos: Sequence[VideoScores], groups: Array) ->
     truth = metrics.truth_of([video.labels for video in videos], len(classes))
     scores = np.array([video.scores for video in videos])
     answers = model.classes_that_apply(scores)
-    right, occurs = is_right(truth, answers, gives_several), (truth | answers).any(0)
+    right, occurs = is_right(truth, answers, gives_several), np.asarray((truth | answers).any(0))
     names = [name for name, is_there in zip(classes, occurs, strict=True) if is_there]
     labelled, given = truth[:, occurs], answers[:, occurs]
     return {

@@ -61,19 +61,22 @@ def needs_more_videos(
     classes: Sequence[str], fit: Fit, measured: Sequence[dict[str, Any]]
 ) -> list[tuple[str, str]]:
     """Each class that does, with the reason, neediest first. `measured` holds `video_metrics`."""
-    typical, found = int(np.percentile(fit.videos, 75)), []
+    typical, found, imperfect = int(np.percentile(fit.videos, 75)), [], []
     for name, videos, recordings in zip(classes, fit.videos, fit.recordings, strict=True):
         answers = Counter[str]()
         for metrics in measured:
             answers.update(metrics["confusion"].get(name, {}))
         tried, right = answers.total(), answers.pop(name, 0)
         reasons = []
-        if tried and right < _GOOD_RECALL * tried:
+        if tried > right:
             ((other, times),) = answers.most_common(1)
-            reasons.append(
+            missed = (
                 f"It was found in {right:,} of {_plural(tried, 'video')} that the model had not "
                 f"learned from, and taken for “{other}” in {times:,}."
             )
+            imperfect.append((right / tried, videos, name, f"It is the weakest. {missed}"))
+            if right < _GOOD_RECALL * tried:
+                reasons.append(missed)
         if recordings < _FEWEST_RECORDINGS:
             reasons.append(
                 f"It has {_plural(videos, 'training video')} from "
@@ -83,4 +86,4 @@ def needs_more_videos(
             reasons.append(f"It has {videos:,} training videos, where others have {typical:,}.")
         if reasons:
             found.append((right / tried if tried else 0, videos, name, " ".join(reasons)))
-    return [(name, reason) for _, _, name, reason in sorted(found)]
+    return [(name, reason) for _, _, name, reason in sorted(found) or sorted(imperfect)[:1]]

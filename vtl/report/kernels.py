@@ -54,6 +54,8 @@ def comparisons(results: Sequence[Result]) -> list[Comparison]:
     found = []
     for title, models in rows.items():
         if len(models) > 1:
-            sheets = {_caption(x, ran[x]): uri for x in models if (uri := learned_kernels(ran[x].folder))}
+            sheets = {
+                _caption(x, ran[x]): uri for x in models if (uri := learned_kernels(ran[x].folder))
+            }
             found.append(Comparison(title, sheets))
     return [row for row in found if len(row.sheets) > 1]

@@ -14,7 +14,7 @@ _SHOWN = 4
 
 
 def thumbnails(folder: Path, split: str, fingerprint: str, ids: Set[str]) -> dict[str, list[str]]:
-    """Data URIs by video. Empty once the database is gone, or is no longer the one that was used."""
+    """Data URIs by video. Empty once the database is gone, or no longer has this fingerprint."""
     path = DatasetFolder(folder).database(split)
     if not (ids and path.exists()) or current_fingerprint(folder, split) != fingerprint:
         return {}

@@ -99,5 +99,6 @@ def recogniser_section(
         ],
         "suspect_count": len(suspects),
         "needy": advice.needs_more_videos(classes, fit, measured) if fit else [],
-        "lacks_frames": frames and bool((mistakes and not of_mistakes) or (suspects and not of_suspects)),
+        "lacks_frames": frames
+        and bool((mistakes and not of_mistakes) or (suspects and not of_suspects)),
     }

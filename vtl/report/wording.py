@@ -14,9 +14,9 @@ def some(names: Sequence[str], most: int) -> str:
 
 
 def bounds(interval: Sequence[float]) -> str:
-    """An interval, rounded outwards so that it never reads as narrower than it is."""
-    low, high = (round(100 * x, 6) for x in interval)
-    return f"{math.floor(low) / 100:.2f} to {math.ceil(high) / 100:.2f}"
+    """An interval in words. However large the test, it does not round to a certainty."""
+    low, high = interval
+    return f"{min(low, 0.99):.2f} to {max(high, 0.01):.2f}"
 
 
 def figure(metrics: dict[str, Any], key: str) -> str:

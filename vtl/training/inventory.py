@@ -23,14 +23,16 @@ _UNFINISHED = ".unfinished"
 
 
 def bytes_in(folder: Path) -> int:
-    """The disk that a folder takes. A file with two names counts once, and links are not followed."""
+    """A folder's size. A file with two names counts once, and links are not followed."""
     sizes = {}
     for parent, _, names in os.walk(folder):
         for name in names:
             with suppress(OSError):  # a running job may have just removed it
                 status = os.lstat(os.path.join(parent, name))
                 is_sparse = name == "data.mdb"
-                sizes[status.st_ino] = min(status.st_size, 512 * status.st_blocks) if is_sparse else status.st_size
+                sizes[status.st_ino] = (
+                    min(status.st_size, 512 * status.st_blocks) if is_sparse else status.st_size
+                )
     return sum(sizes.values())
 
 

@@ -43,7 +43,7 @@ def test_stock_snapshots_in_the_models_own_folder_are_kept_too(vtl, caffe):
     vtl("train", solver, *TORCH)
     runs.edit(MODEL.run, '"done": true', '"done": false')
     real_caffe.program(caffe, "caffe", "train", "-solver", solver)
-    theirs = set(contents("models/own/snapshots/own_*").values())
+    theirs = set(contents("models/own/snapshots/own_iter_*").values())
     vtl("train", solver, *TORCH)
     assert len(theirs) == 8 and theirs <= set(contents("models/own/**/own_iter_*").values())
 

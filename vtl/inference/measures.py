@@ -85,20 +85,21 @@ def _confusion(classes: list[str], truth: Array, answers: Array) -> dict[str, di
 
 
 def _mistakes(
-    classes: list[str], videos: Sequence[VideoScores], answers: Array, right: Array
+    model: Model, videos: Sequence[VideoScores], answers: Array, right: Array
 ) -> list[dict[str, Any]]:
-    """The most confident first: by the best wrong score, or else by what a missed label lacks."""
-    found: list[dict[str, Any]] = []
+    """The most confident first."""
+    classes, found = model.classes, list[dict[str, Any]]()
     for row in np.flatnonzero(~right).tolist():
         video, given = videos[row], np.flatnonzero(answers[row]).tolist()
-        wrong = [video.scores[x] for x in given if x not in video.labels]
-        missed = [video.scores[x] for x in video.labels if x not in given]
+        confidences = [video.scores[x] for x in given if x not in video.labels]
+        if model.thresholds:  # each class is a decision of its own
+            confidences += [1 - video.scores[x] for x in video.labels if x not in given]
         found.append(
             {
                 "video": video.id,
                 "labels": [classes[x] for x in video.labels],
                 "predicted": [classes[x] for x in given],
-                "confidence": max(wrong) if wrong else 1 - min(missed),
+                "confidence": max(confidences, default=1 - sum(video.scores)),
             }
         )
     return sorted(found, key=lambda mistake: -mistake["confidence"])
@@ -120,7 +121,7 @@ def video_metrics(model: Model, videos: Sequence[VideoScores], groups: Array) ->
         **_shares("precision", names, labelled, given, groups),
         **_shares("recall", names, given, labelled, groups),
         "confusion": _confusion(classes, truth, answers),
-        "mistakes": _mistakes(classes, videos, answers, right),
+        "mistakes": _mistakes(model, videos, answers, right),
         "several_labels": gives_several,
         "videos": len(videos),
         "observations": int(intervals.observations(truth, groups).max()) + 1,

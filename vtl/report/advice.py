@@ -45,7 +45,7 @@ def probably_mislabelled(videos: Sequence[VideoScores], has_several_labels: bool
         is_background = scores.sum(1) < _UNLIKELY
         is_suspect = (foreign.any(1) | is_background) & absent.any(1)
         is_suspect |= foreign.any(1) & ~truth.any(1)
-    margins = np.abs(scores - truth).sum(1)
+    margins = np.where(truth, 0, scores).max(1) + np.where(truth, 1 - scores, 0).max(1)
     found = [
         Suspect(videos[row], np.flatnonzero(scores[row] >= _LIKELY).tolist(), float(margins[row]))
         for row in np.flatnonzero(is_suspect).tolist()

@@ -88,7 +88,7 @@ def recogniser_section(
             Card(
                 x["video"],
                 _names(x["labels"]),
-                f"{_names(x['predicted'])} ({x['confidence']:.2f})",
+                _names(x["predicted"]) + ("" if model.thresholds else f" ({x['confidence']:.2f})"),
                 of_mistakes.get(x["video"], []),
             )
             for x in mistakes

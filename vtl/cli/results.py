@@ -21,11 +21,7 @@ from vtl.errors import VtlError
     "--engine", type=click.Choice(["caffe", "torch"]), help="By default, the one that trained it."
 )
 @options.device
-@click.option(
-    "--precision",
-    type=click.Choice(["fp32", "bf16"]),
-    help="By default the fastest for a model fitted on a frozen backbone, and fp32 for others.",
-)
+@options.scoring_precision
 @options.pool
 @click.option("--seed", type=options.SEED, help="Which seed's run.")
 @click.option(

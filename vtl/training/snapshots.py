@@ -107,11 +107,8 @@ class Snapshots:
 
         The snapshot's name changes, or stock Caffe would write through it into the model.
         """
-        path, weights, final = (
-            self.state(iteration),
-            self.weights(iteration),
-            self._final_weights(iteration),
-        )
+        path, weights = self.state(iteration), self.weights(iteration)
+        final = self._final_weights(iteration)
         link_file(weights, final)
         published = self._spec.folder.snapshots / final.name
         files.write_state(path, replace(files.view_state(path), weights_path=str(published)))

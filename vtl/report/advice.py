@@ -40,7 +40,7 @@ def probably_mislabelled(videos: Sequence[VideoScores], has_several_labels: bool
     # A low score speaks against a label only in a class whose other videos are mostly found.
     absent = truth & (scores < _UNLIKELY) & (_quantiles(scores, truth, 0.5) >= _LIKELY)
     if has_several_labels:
-        is_suspect = foreign.any(1) | absent.any(1)
+        is_suspect = (foreign & (scores > 1 - _UNLIKELY)).any(1) | absent.any(1)
     else:
         is_background = scores.sum(1) < _UNLIKELY
         is_suspect = (foreign.any(1) | is_background) & absent.any(1)

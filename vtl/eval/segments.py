@@ -10,7 +10,7 @@ from vtl.eval.metrics import Array
 from vtl.formats.records import Stretch
 
 # A change of answer must gain this many seconds' worth of certainty.
-_COST, _COST_AT_A_CUT = 0.9, 0.3
+_COST, _COST_AT_A_CUT = 0.9, 0.2
 _INSTANT = 1e-3  # the seconds that a still image counts for
 
 

@@ -2,6 +2,7 @@
 
 import marshal
 import math
+import re
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -34,6 +35,12 @@ class Item(NamedTuple):
 def id_of_clip(name: str, span: Span) -> str:
     """The id of a part of a file, written as a media fragment."""
     return f"{name}#t=" + ",".join(f"{x:.10g}" for x in span if x < math.inf)
+
+
+def span_in(id: str) -> Span | None:
+    """The part of a file that an id names, if `id_of_clip` made it."""
+    found = re.search(r"#t=(\d+\.?\d*(?:e[+-]\d+)?)(?:,(\d+\.?\d*(?:e[+-]\d+)?))?$", id)
+    return (float(found[1]), float(found[2] or math.inf)) if found else None
 
 
 class PackedItems(Sequence[Item]):

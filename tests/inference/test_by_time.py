@@ -15,7 +15,9 @@ from vtl.eval import by_time, metrics
 from vtl.eval.by_time import Range
 
 RANGES = st.lists(
-    st.builds(lambda x, a, n: Range(x, a / 10, (a + n) / 10), st.integers(0, 1), *[st.integers(1, 60)] * 2)
+    st.builds(
+        lambda x, a, n: Range(x, a / 10, (a + n) / 10), st.integers(0, 1), *[st.integers(1, 60)] * 2
+    )
 )
 
 
@@ -32,9 +34,13 @@ def test_pieces_weigh_as_much_as_each_tenth_of_a_second(marked, answered):
     )
     confusion = by_time.confusion_seconds(pieces)
     assert confusion.get((0, 0), 0) == pytest.approx((truth & answers).sum() / 10)
-    assert sum(x for (row, _), x in confusion.items() if row == 0) == pytest.approx(truth.sum() / 10)
+    assert sum(x for (row, _), x in confusion.items() if row == 0) == pytest.approx(
+        truth.sum() / 10
+    )
     if truth.any():
-        ours = metrics.average_precision(pieces.truth[:, 0], pieces.scores[:, 0], pieces.milliseconds)
+        ours = metrics.average_precision(
+            pieces.truth[:, 0], pieces.scores[:, 0], pieces.milliseconds
+        )
         assert ours == pytest.approx(average_precision_score(truth, [x[0] for _, x in tenths]))
 
 
@@ -56,7 +62,10 @@ def test_the_figures_are_those_counted_by_hand(vtl, trained):
     assert (found["videos"], found["seconds"], found["accuracy"]) == (1, 20, 0.5)
     assert found["precision"] == pytest.approx({"blue": 0, "green": 1, "red": 5 / 11})
     assert found["recall"] == pytest.approx({"blue": None, "green": 5 / 9, "red": 1})
-    assert (found["confusion"]["green"]["blue"], found["confusion"]["none of these"]["red"]) == (4, 6)
+    assert (found["confusion"]["green"]["blue"], found["confusion"]["none of these"]["red"]) == (
+        4,
+        6,
+    )
     assert found["segments"] == {"marked": 2, "predicted": 4, "found": 2, "boundary_error": 2.5}
     assert "Accuracy 0.500 of the time" in vtl("eval", MIXED, "sheet.csv").out
     assert "by_time" not in json.loads(vtl("eval", MIXED, "videos", "--json").out)

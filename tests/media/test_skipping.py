@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import media
 from vtl.media import sampling, skipping
+from vtl.media import video as video_module
 from vtl.media.video import Video
 
 H264 = [
@@ -159,3 +160,13 @@ def test_skipping_decodes_far_fewer_frames(encoder, monkeypatch):
     decoded = count_decodes(video, monkeypatch)
     assert len(list(sampling.uniform(video, 1))) == 9
     assert len(decoded) < 120
+
+
+@pytest.mark.parametrize(("encoder", "settings"), [("x264", H264[2]), ("x265", HEVC[1])])
+def test_several_threads_decode_the_same_frames(encoder, settings, monkeypatch):
+    monkeypatch.setattr(video_module, "_LARGE_FRAME", 0)
+    video = encoded(encoder, settings)
+    expected = sampled(sampling.on_ticks(video.every_frame(), Fraction(3)))
+    video.threads = 3
+    assert sampled(sampling.on_ticks(skipping.frames_on_ticks(video, 3), Fraction(3))) == expected
+    assert video.decoder.thread_count == 3

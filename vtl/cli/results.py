@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from vtl.cli import options
+from vtl.cli.by_time import print_by_time
 from vtl.cli.printing import print_json, print_result, print_table
 from vtl.console import say
 from vtl.data_prep.items import Kind
@@ -43,10 +44,12 @@ def evaluate(
     """Score a trained model on its test split: MAP, accuracy, and where it is wrong.
 
     With SOURCE, a prepared dataset or a labelled folder or sheet, it is scored on that instead.
+    Where the labels are time ranges, whole files are also segmented and scored by time.
     A fitted model with no test videos gives the estimate from its training videos.
     """
     from vtl.engines.choice import choose
     from vtl.files import locked
+    from vtl.inference.by_time import evaluate_by_time, marks_in_sheet, marks_of_test_split
     from vtl.inference.evaluate import evaluate_collection
     from vtl.paper.deviations import of_test_data
     from vtl.training.dead_nets import refuse_dead_model
@@ -63,14 +66,20 @@ def evaluate(
         model.precision = precision
         collection = open_collection(model, source, kind, labelled=True)
         metrics = evaluate_collection(model, choice.engine, collection, pool, batch)
+        marks = marks_in_sheet(model, source, collection)
     else:
         with locked(folder.path):
             model = open_model(folder.path)
             model.precision = precision
             metrics = evaluate_run(model, choice.engine, of_test_data(run.test_data), pool, batch)
+        marks = marks_of_test_split(model)
+    if by_time := evaluate_by_time(model, choice.engine, marks):
+        metrics["by_time"] = by_time
     if as_json:
         return print_json(metrics)
     print_result(metrics, beside_paper=source is None, by_class=True)
+    if by_time:
+        print_by_time(by_time)
 
 
 @click.command()

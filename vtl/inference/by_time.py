@@ -115,11 +115,13 @@ def _segments(model: Model, keyframes: Iterable[Scored]) -> list[Range]:
 def _figures(model: Model, pieces: Pieces) -> dict[str, Any]:
     """Those of videos, under the same names, with each second counting as a video does there."""
     lengths, truth, answers, scores = pieces
-    occurring = {model.classes[x]: x for x in np.flatnonzero((truth | answers).any(0))}
+    occurring = {model.classes[x]: int(x) for x in np.flatnonzero((truth | answers).any(0))}
     marked, given, both = (lengths @ x / 1000 for x in (truth, answers, truth & answers))
 
     def shares(among: metrics.Array) -> dict[str, float | None]:
-        return {name: float(both[x] / among[x]) if among[x] else None for name, x in occurring.items()}
+        return {
+            name: float(both[x] / among[x]) if among[x] else None for name, x in occurring.items()
+        }
 
     ap = {
         name: float(metrics.average_precision(truth[:, x], scores[:, x], lengths))
@@ -151,7 +153,10 @@ def evaluate_by_time(model: Model, engine: Engine, marks: Marks) -> dict[str, An
     files, errors, counts = [], list[float](), {"marked": 0, "predicted": 0}
     for path, keyframes in _scored_files(model, engine, list(marks)):
         stretches = np.array([x.stretch[:2] for x in keyframes if x.stretch], float)
-        marked, answered = by_time.joined(marks[path], stretches[-1, 1]), _segments(model, keyframes)
+        marked, answered = (
+            by_time.joined(marks[path], stretches[-1, 1]),
+            _segments(model, keyframes),
+        )
         scores = np.stack([x.values for x in keyframes])
         files.append(by_time.pieces_of(stretches, scores, marked, answered))
         errors += by_time.boundary_errors(marked, answered)

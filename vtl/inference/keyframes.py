@@ -1,6 +1,6 @@
 """From files, or from pictures in memory, to a model's keyframes and what it makes of each."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from vtl.engines.interface import Scorer
@@ -73,7 +73,7 @@ def _keyframes_of(
 
 def decode(
     model: Model, sources: Sequence[Source], batch: int, for_segments: bool = False
-) -> Iterator[tuple[int, Decoded | Notice]]:
+) -> Generator[tuple[int, Decoded | Notice], None, None]:
     """Each source's keyframes and notices, by its index. Files are read by worker processes."""
     model.require_pictures()
     if not all(isinstance(source, str) for source in sources):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -86,8 +87,8 @@ def score_sources(
 ) -> Iterator[tuple[int, Scored | Notice]]:
     """Each source's scored keyframes and notices, by its index, with a progress bar."""
     batch = batch_size(engine, model.net)
-    decoded = decode(model, sources, batch, for_segments)
-    return with_progress(score_keyframes(decoded, score, batch), sources)
+    with closing(decode(model, sources, batch, for_segments)) as decoded:  # which ends its workers
+        yield from with_progress(score_keyframes(decoded, score, batch), sources)
 
 
 def predict(

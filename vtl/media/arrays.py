@@ -63,7 +63,10 @@ class PictureReader:
         if isinstance(picture, str | PathLike):
             raise VtlError(f"{picture} is a path, not a frame. Use predict_all for several files")
         if not hasattr(picture, "shape"):
-            raise VtlError(f"a frame must be an array or a PIL image, not {type(picture).__name__}")
+            raise VtlError(
+                f"a frame must be an array, a PIL image or a (seconds, frame) pair, "
+                f"not this {type(picture).__name__}"
+            )
         levels = np.asarray(picture.detach().cpu() if hasattr(picture, "detach") else picture)
         if levels.ndim == 2:
             levels = levels[..., None]
@@ -93,7 +96,10 @@ class PictureReader:
 
 
 def _is_timed(frame: Any) -> bool:
-    return isinstance(frame, tuple | list) and len(frame) == 2 and hasattr(frame[0], "__float__")
+    """Whether this is a (seconds, picture) pair. OpenCV's `read` gives a flag and a picture."""
+    if not isinstance(frame, tuple | list) or len(frame) != 2 or isinstance(frame[0], bool):
+        return False
+    return hasattr(frame[0], "__float__") and np.ndim(frame[0]) == 0
 
 
 class FramesInMemory(Video):

@@ -1,30 +1,57 @@
-"""`vtl fit`, against pycaffe's time for the features alone, and `vtl predict` with its model."""
+"""`vtl fit` and `vtl predict`, against a script with PyAV and timm, and against pycaffe."""
 
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import material
-from benchmarks.measure import Row, vtl
+from benchmarks.measure import Cost, Row, compare, run, vtl
 from benchmarks.scoring import predict_rows
 from vtl import workspace
-from vtl.formats.database import Database
 from vtl.zoo.published import published_weights
+
+_TIMM = {"siglip": "vit_base_patch16_siglip_224", "dinov2": "vit_small_patch14_dinov2"}
+
+
+def _clips(folder: Path, seeds: range) -> None:
+    """Each differs from all others, as vtl computes nothing twice."""
+    for seed in seeds:
+        (path := folder / ("walking", "waving")[seed % 2] / f"{seed}.mp4").parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        material.video(path, 8, 320, 240, "H.264", seed)
+
+
+def _script(command: str, backbone: str, folder: str) -> Cost:
+    return run([sys.executable, "-m", "benchmarks.plain_timm", command, _TIMM[backbone], folder])
 
 
 def rows() -> Iterator[Row]:
-    for backbone in ("convnext", "resnet50"):
+    for backbone in (*_TIMM, "convnext"):
         published_weights(backbone)
-    material.videos(Path("new"), 10, 8, 320, 240, many="test")
-    for count in (6, 60):
-        name = f"fit{count}"
-        material.videos(Path(name), count, 4, 320, 240)
-        ours = vtl("fit", name, name)
-        if count == 6:
-            predictions = list(predict_rows("convnext", name, "new/test", 224))
-            yield from predictions
-        frames = len(Database(workspace.dataset(f"{name}-fit", 224).database("train")))
-        peer_seconds = predictions[0].peer * frames / len(list(Path("new/test").rglob("*.jpg")))
-        peer = "ffmpeg + pycaffe on as many frames, scaled from the rows above"
-        yield Row(f"fit {count} clips", "s", ours.seconds, ours.megabytes, peer, peer_seconds)
-        shutil.rmtree(name)
+    for count in (8, 80):
+        name, test = f"clips{count}", f"clips{count}/test"
+        _clips(Path(name, "train"), range(10 * count, 10 * count + count * 3 // 4))
+        _clips(Path(test), range(11 * count, 11 * count + count // 4))
+        for backbone in _TIMM:
+            vtl_fit = ("fit", backbone + name, name, "--backbone", backbone)
+            ours, peer = vtl(*vtl_fit), "PyAV + timm"
+            yield compare(
+                f"fit {count} clips, {backbone}", ours, peer, _script("fit", backbone, name)
+            )
+            script, case = (
+                _script("predict", backbone, test),
+                f"predict {count // 4} clips, {backbone}",
+            )
+            yield compare(case, vtl("predict", backbone + name, test), peer, script)
+            python = f"import vtl; vtl.load('{backbone + name}').predict_all('{test}')"
+            yield compare(f"{case}, from Python", run([sys.executable, "-c", python]), peer, script)
+            if count == 80 and backbone == "siglip":
+                _clips(Path(name, "train"), range(4))
+                yield compare("fit again, with 4 more", vtl(*vtl_fit), "the first fit", ours)
+                for seed in range(4):
+                    next(Path(name).rglob(f"{seed}.mp4")).unlink()
+            shutil.rmtree(workspace.features("").parent)  # so that the next fit decodes too
+    vtl("fit", "plain", "clips8", "--backbone", "convnext", "--no-motion")
+    yield from predict_rows("convnext with no motion", "plain", "clips8/train", 224)

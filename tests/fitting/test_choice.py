@@ -69,6 +69,20 @@ def test_clips_of_one_recording_do_not_flatter_the_estimate():
     assert choose(replace(examples, recordings=found)).estimate.map < 0.55
 
 
+def test_held_out_scores_are_at_chance_where_there_is_nothing_to_learn():
+    maps = [choose(made(seed, [4] * 3, 0, 0, clips=3)).maps[BOTH] for seed in range(8)]
+    assert np.mean(maps) < 0.55  # random scores give 0.45 on so few
+
+
+def test_classes_filmed_in_one_place_are_not_one_recording():
+    rng, labels, nameless = np.random.default_rng(0), np.arange(60) % 3, [""] * 60
+    places = rng.normal(size=(3, WIDTH))[np.arange(60) // 25]
+    found = find_recordings(
+        places + rng.normal(0, 0.1, (60, WIDTH)), places, labels, nameless, nameless
+    )
+    assert [len(set(found[x : x + 25])) for x in (0, 25, 50)] == [3, 3, 1]
+
+
 def test_named_groups_and_files_are_believed_over_looks():
     appearance, same = np.array([[1.0, 0], [1, 0], [0, 1], [-1, 0], [0, -1]]), np.zeros(5, int)
     groups, files = ["a", "b", "b", "", ""], ["1", "2", "3", "4", "4"]

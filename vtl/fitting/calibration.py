@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit, softmax
 
 from vtl.eval.metrics import Array, precision_recall
-from vtl.fitting.examples import FOLDS, Examples
+from vtl.fitting.examples import Examples
 
 APPEARANCE, MOTION, NAMES = "appearance", "motion", "names"
 # What each weight is taken to be before any video is seen, and how far it may be from that.
@@ -34,7 +34,7 @@ def _probabilities(examples: Examples, logits: Array) -> Array:
 
 
 class _Loss:
-    """The log loss of some videos. Each recording of a class counts as one observation."""
+    """The log loss of some videos, which count for less the fewer recordings they are from."""
 
     def __init__(self, examples: Examples, videos: Array) -> None:
         size = examples.targets.shape[1] * len(examples.owners)
@@ -43,8 +43,9 @@ class _Loss:
         self._targets, owners = examples.targets[videos], examples.owners[self.frames]
         _, self._starts, self._counts = np.unique(owners, return_index=True, return_counts=True)
         recordings = min(examples.recordings_by_class(videos).sum(), videos.sum())
+        observations = np.sqrt(recordings * videos.sum())  # clips are neither copies nor strangers
         self._weights = (
-            examples.importance(videos) * recordings / videos.sum() if videos.any() else None
+            examples.importance(videos) * observations / videos.sum() if videos.any() else None
         )
 
     def __call__(self, logits: Array) -> float:
@@ -64,9 +65,9 @@ def _log_prevalence(examples: Examples) -> Array:
     return np.asarray(logit((examples.targets.sum(0) + 0.5) / (len(examples.targets) + 1)))
 
 
-def _rarity(examples: Examples, videos: Array) -> Array:
+def _rarity(examples: Examples) -> Array:
     """A class that is learned from fewer recordings scores lower on new ones than the others do."""
-    counts = examples.recordings_by_class(videos)
+    counts = examples.recordings_by_class()
     logs = np.log(np.maximum(counts, 1))
     return np.where(counts, np.average(logs, weights=counts + 1e-9) - logs, 0)
 
@@ -96,16 +97,13 @@ def weigh(examples: Examples, scores: Mapping[str, Array]) -> Weighing:
     if NAMES in scores:
         trust = trust_in_names(examples, scores[NAMES])
         expected[NAMES] = (trust * _EXPECTED[NAMES][0], max(trust, 0.01) * _EXPECTED[NAMES][1])
+    # The same in every fold: one that followed each fold's counts would give its classes away.
+    correction, prior = _rarity(examples), _RARITY
     if examples.has_several_labels:
         correction, prior = _log_prevalence(examples), _PREVALENCE
-        held_out_correction = np.tile(correction, (len(examples.owners), 1))
-    else:
-        correction, prior = _rarity(examples, examples.folds >= 0), _RARITY
-        by_fold = np.array([_rarity(examples, examples.folds != x) for x in range(FOLDS)])
-        held_out_correction = by_fold[examples.folds[examples.owners]]
     centres, spreads = np.array([*expected.values(), prior]).T
     loss = _Loss(examples, examples.is_measurable)
-    table = np.stack([*scores.values(), held_out_correction], -1)
+    table = np.stack(np.broadcast_arrays(*scores.values(), correction), -1)
     judged = table[loss.frames]
 
     def cost(shifts: Array) -> float:

@@ -13,7 +13,7 @@ from vtl.fitting.experts import Linear
 from vtl.fitting.familiarity import Familiarity, fit_familiarity
 
 BOTH = f"{APPEARANCE} and {MOTION}"
-_CLEAR_LEAD = 0.02  # what one alone must win by, as few videos make a noisy judge
+_NOISE = 0.35  # of a difference in MAP, times the root of the number of recordings
 _LEAST_RECORDINGS = 10
 _LEAST_OF_A_CLASS, _LEAST_SHARE_OF_CLASSES = 3, 0.75
 
@@ -48,7 +48,7 @@ def can_be_estimated(examples: Examples) -> bool:
     counts = examples.recordings_by_class(examples.is_measurable)
     own = counts[: examples.truth.shape[1]][examples.truth.any(0)]
     has_enough = np.mean(own >= _LEAST_OF_A_CLASS) >= _LEAST_SHARE_OF_CLASSES
-    return bool(has_enough and counts.sum() >= _LEAST_RECORDINGS)
+    return bool(has_enough and min(counts.sum(), examples.is_measurable.sum()) >= _LEAST_RECORDINGS)
 
 
 def _estimate(examples: Examples, held_out: Array) -> Estimate:
@@ -66,10 +66,10 @@ def _estimate(examples: Examples, held_out: Array) -> Estimate:
     )
 
 
-def pick(maps: dict[str, float], mix: Weighing) -> str:
+def pick(maps: dict[str, float], mix: Weighing, recordings: int) -> str:
     """The mix, unless it has no use for one of its parts or one alone is clearly better."""
     best = max(maps, key=maps.__getitem__, default=BOTH)
-    if best != BOTH and maps[best] > maps[BOTH] + _CLEAR_LEAD:
+    if best != BOTH and maps[best] > maps[BOTH] + _NOISE / np.sqrt(recordings):
         return best
     if not mix.weights[MOTION]:
         return APPEARANCE
@@ -93,11 +93,12 @@ def choose(examples: Examples) -> Choice:
     }
     videos, maps, estimate = examples.is_measurable, dict[str, float](), None
     truth = examples.truth[videos]
-    if can_be_estimated(examples):
+    if truth.any():
         maps = {x: mean_average_precision(truth, y.held_out[videos]) for x, y in weighings.items()}
-    name = pick(maps, weighings[BOTH]) if BOTH in weighings else APPEARANCE
+    recordings = examples.recordings_by_class(videos).sum()
+    name = pick(maps, weighings[BOTH], recordings) if BOTH in weighings else APPEARANCE
     weights, bias, held_out = weighings[name]
-    if maps:
+    if can_be_estimated(examples):
         estimate = _estimate(examples, held_out)
     on_features = np.zeros_like(fitted[APPEARANCE].linear.weights)
     for part in sorted(weights.keys() - {MOTION}):
@@ -111,6 +112,6 @@ def choose(examples: Examples) -> Choice:
         calibration.thresholds(truth, held_out[videos]) if examples.has_several_labels else None,
         weights.get(NAMES, 0) >= 0.05,
         held_out,
-        maps,
+        maps if estimate else {},
         estimate,
     )

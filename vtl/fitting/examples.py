@@ -21,11 +21,11 @@ def normalised(features: Array) -> Array:
     return unit_length(features - features.mean(-1, keepdims=True))
 
 
-def group_folds(groups: Array, first_labels: Array) -> Array:
+def group_folds(groups: Array, first_labels: Array, most: int = FOLDS) -> Array:
     """A fold for each video, with each group in one fold and the classes spread evenly."""
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
-    folds, count = np.zeros(len(groups), int), min(FOLDS, len(np.unique(groups)))
+    folds, count = np.zeros(len(groups), int), min(most, len(np.unique(groups)))
     if count > 1:
         can_stratify = np.unique(first_labels, return_counts=True)[1].max() >= count
         splitter = (StratifiedGroupKFold if can_stratify else GroupKFold)(count)
@@ -71,7 +71,9 @@ class Examples:
     def folds(self) -> Array:
         """Each video's fold. A recording lies in one."""
         rarity = self.targets / np.maximum(self.targets.sum(0), 1)
-        return group_folds(self.recordings, rarity.argmax(1))
+        # A fold that takes from only some classes would put just those at a disadvantage.
+        usual = np.median(self.recordings_by_class()[self.targets.any(0)])
+        return group_folds(self.recordings, rarity.argmax(1), int(np.clip(usual, 2, FOLDS)))
 
     @cached_property
     def is_measurable(self) -> Array:

@@ -16,7 +16,7 @@ def _reasons(examples: Examples, choice: Choice, backbone: str, classes: list[st
     using = f"backbone {backbone}" + (", helped by the class names" if choice.uses_names else "")
     lines = [
         f"{videos:,} training videos, from {recordings:,} independent "
-        f"{'recording' if recordings == 1 else 'recordings'}.",
+        f"{'recording' if recordings == 1 else 'recordings or groups'}.",
         f"Chose {choice.name} ({using}).",
     ]
     if len(choice.maps) > 1:

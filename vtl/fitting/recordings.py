@@ -17,6 +17,7 @@ _SAME_CLASS, _OTHER_CLASS = 0.6, 0.7
 _ON_AVERAGE = 0.5
 # Colours alone prove little, as all grey or dark videos share theirs, and nor do they disprove.
 _MOST_FROM_COLOURS = 0.2
+_MOST_OF_ALL_VIDEOS, _FEWEST_IN_A_PLACE = 0.25, 20
 _ROWS_AT_A_TIME = 1000
 _MOST_CLUSTERED = 5000  # its memory grows with the square
 
@@ -52,6 +53,12 @@ def _links(appearance: Array, colours: Array, labels: Array, videos: Array) -> I
             yield np.array([own, own[leaders[cluster]]])
 
 
+def _components(links: list[Array], count: int) -> Array:
+    pairs = np.hstack(links)
+    graph = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1])
+
+
 def find_recordings(
     appearance: Array, colours: Array, labels: Array, groups: list[str], contents: list[str]
 ) -> Array:
@@ -66,7 +73,11 @@ def find_recordings(
         named = np.flatnonzero(np.array(names) != "")
         links.append(np.array([named, leaders[name[named]]]))
     appearance, colours = (unit_length(x - x.mean(0)) for x in (appearance, colours))
-    links += _links(appearance, colours, labels, np.flatnonzero(np.array(groups) == ""))
-    pairs = np.hstack(links)
-    graph = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(count, count))
-    return np.asarray(connected_components(graph, directed=False)[1])
+    found = _links(appearance, colours, labels, np.flatnonzero(np.array(groups) == ""))
+    alike = np.hstack([np.zeros((2, 0), int), *found])
+    recordings = _components([*links, alike], count)
+    # Classes that were filmed in one place look alike too. Holding all of it out would leave
+    # nothing to learn from, and keeping its classes apart flatters none of them.
+    is_a_place = np.bincount(recordings) > max(_MOST_OF_ALL_VIDEOS * count, _FEWEST_IN_A_PLACE)
+    is_kept = (labels[alike[0]] == labels[alike[1]]) | ~is_a_place[recordings[alike[0]]]
+    return _components([*links, alike[:, is_kept]], count)

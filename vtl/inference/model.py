@@ -26,7 +26,9 @@ from vtl.zoo.head import last_with_weights
 def batch_size(engine: Engine, net: NetFile) -> int:
     """On a CPU, a small batch stays in the cache, and a large one reads wide layers less often."""
     shape = next(iter(net.input_shapes().values()))
-    is_wide = any(layer.inner_product_param.num_output >= 2048 for layer in net.message.layer)
+    # A transformer's products run on every token, so one picture already makes them a batch.
+    products = (layer.inner_product_param for layer in net.message.layer)
+    is_wide = any(product.num_output >= 2048 and product.axis == 1 for product in products)
     pixels = 1_700_000 if is_wide else 350_000
     return 128 if engine.gpu else max(1, min(128, pixels // (shape[2] * shape[3])))
 

@@ -15,8 +15,9 @@ def print_by_time(figures: dict[str, Any]) -> None:
     """The share of time that is right, the segments that were found, and a row for each class."""
     segments, error = figures["segments"], figures["segments"]["boundary_error"]
     off = "" if error is None else f"; their ends are typically within {error:.1f} s"
+    videos = "video" if figures["videos"] == 1 else "videos"
     click.echo(
-        f"\nBy time, on {figures['videos']:,} whole videos ({figures['seconds']:,.0f} s), "
+        f"\nBy time, on all {figures['seconds']:,.0f} s of {figures['videos']:,} {videos}, "
         "with unmarked time as none of the classes:\n"
         f"  Accuracy {figures['accuracy']:.3f} of the time, MAP {_figure(figures['map'])}\n"
         f"  Found {segments['found']:,} of {segments['marked']:,} marked ranges, "

@@ -15,6 +15,7 @@ from vtl.fitting.familiarity import Familiarity, fit_familiarity
 BOTH = f"{APPEARANCE} and {MOTION}"
 _NOISE = 0.35  # of a difference in MAP, times the root of the number of recordings
 _LEAST_RECORDINGS = 10
+_WIDEST_INTERVAL = 0.3  # the middle of a wider one would pass for more than it is
 _LEAST_OF_A_CLASS, _LEAST_SHARE_OF_CLASSES = 3, 0.75
 
 
@@ -51,7 +52,7 @@ def can_be_estimated(examples: Examples) -> bool:
     return bool(has_enough and min(counts.sum(), examples.is_measurable.sum()) >= _LEAST_RECORDINGS)
 
 
-def _estimate(examples: Examples, held_out: Array) -> Estimate:
+def _estimate(examples: Examples, held_out: Array) -> Estimate | None:
     """The held-out MAP, as if with one more recording at chance: a choice on few flatters it."""
     videos = examples.is_measurable
     truth, scores = examples.truth[videos], held_out[videos]
@@ -61,6 +62,8 @@ def _estimate(examples: Examples, held_out: Array) -> Estimate:
     )
     expected = (recordings * mean_average_precision(truth, scores) + chance) / (recordings + 1)
     low, high = map_interval(truth, scores, examples.recordings[videos])
+    if high - low > _WIDEST_INTERVAL:
+        return None
     return Estimate(
         *(round(float(x), 4) for x in (expected, min(low, expected), max(high, expected)))
     )

@@ -26,7 +26,7 @@ def _reasons(examples: Examples, choice: Choice, backbone: str, classes: list[st
         return [
             *lines,
             "There are too few independent recordings to tell what MAP to expect. That takes "
-            "three of each class, and ten in all.",
+            "at least three of each class and ten in all, and more where the classes are hard.",
         ]
     expected, low, high = choice.estimate
     lines.append(f"Expect MAP {expected:.2f} on new videos (95% interval {low:.2f} to {high:.2f}).")

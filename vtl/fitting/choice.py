@@ -15,7 +15,7 @@ from vtl.fitting.familiarity import Familiarity, fit_familiarity
 BOTH = f"{APPEARANCE} and {MOTION}"
 _NOISE = 0.35  # of a difference in MAP, times the root of the number of recordings
 _LEAST_RECORDINGS = 10
-_WIDEST_INTERVAL = 0.3  # the middle of a wider one would pass for more than it is
+_WIDEST_INTERVAL = 0.35  # the middle of a wider one would pass for more than it is
 _LEAST_OF_A_CLASS, _LEAST_SHARE_OF_CLASSES = 3, 0.75
 
 

@@ -119,6 +119,10 @@ class ModelFolder(PrototxtFolder):
         kept = {str(epoch): self.weights_after(epoch) for epoch in range(100)}
         return {epoch: path for epoch, path in kept.items() if path.exists()}
 
+    def final_snapshots(self) -> list[Path]:
+        """The second name of a finished run's weights, if it keeps one."""
+        return list(self.snapshots.glob("*_final_iter_*.caffemodel"))
+
     def seed(self, seed: int) -> "ModelFolder":
         """The folder of the same run with another seed."""
         return ModelFolder(self.seeds / str(seed))

@@ -170,3 +170,10 @@ def test_a_script_runs_as_python_would_run_it():
     assert done.stderr.startswith(
         'Traceback (most recent call last):\n  File "scripts/main.py", line 6'
     )
+
+
+def test_a_python_2_script_is_told_so():
+    Path("old.py").write_text('print "hello"\n')
+    command = [sys.executable, "-m", "vtl", "python", "old.py"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=100)
+    assert done.returncode == 1 and 'old.py", line 1' in done.stderr and "2to3" in done.stderr

@@ -17,8 +17,7 @@ from vtl.formats.database import Database
 from vtl.formats.manifest import read_manifest
 from vtl.formats.run import find_run
 from vtl.formats.weights import read_mean, snapshot_iterations
-from vtl.paper import grid, reproduce
-from vtl.paper.experiments import deviations_of
+from vtl.paper import deviations, grid, reproduce
 from vtl.training.loading import load_spec
 from vtl.training.results import collect
 from vtl.training.spec import RunOptions
@@ -118,8 +117,8 @@ def test_a_cluster_finishes_though_a_worker_is_killed_mid_run(prepared, caffe):
 
 
 def test_seeds_that_shared_a_pretraining_are_marked_and_then_get_their_own(vtl, trained, caffe):
-    vtl("train", MIXED, "--engine", "torch", "--seed", 2)
-    vtl("train", MIXED, "--engine", "torch", "--seed", 3)
+    vtl("train", MIXED, "--engine", "torch", "--seed", 2, "--weights", SOURCE)
+    vtl("train", MIXED, "--engine", "torch", "--seed", 3, "--weights", SOURCE)
     assert "(3 seeds)" in (said := vtl("diff").out) and "share one pre-training" in said
     assert "2 of 4 runs to do" in vtl("reproduce", MIXED, "--seeds", 2, *CAFFE).out
     own = workspace.model(SOURCE).seed(2).weights
@@ -137,7 +136,7 @@ def test_a_seeds_own_pretraining_is_no_deviation(trained):
     own = workspace.model("ilsvrc_2conv").seed(2)
     shutil.copytree(workspace.model(SOURCE).path, own.path)
     spec = load_spec("ccv_2conv_ilsvrc_fc", RunOptions(seed=2))
-    assert spec.starting_weights == (own.weights,) and deviations_of(spec) == []
+    assert spec.starting_weights == (own.weights,) and deviations.of_run(spec) == []
 
 
 def test_table_3_on_other_images_draws_its_small_set(vtl, caffe):

@@ -59,7 +59,7 @@ def test_a_model_that_kept_no_list_says_so_once_the_split_moves(vtl):
 
 
 def test_a_seed_scored_on_another_test_set_is_marked_and_not_averaged(vtl):
-    vtl("train", MIXED, *TORCH, "--seed", 2)
+    vtl("train", MIXED, *TORCH, "--seed", 2, "--weights", runs.SOURCE)
     assert "(2 seeds)" in vtl("diff").out
     Path("videos/test/red/red3.mp4").unlink()
     vtl(*PREPARE)

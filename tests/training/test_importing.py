@@ -11,6 +11,8 @@ import vtl as package
 from tests.support import media, real_caffe, runs
 from tests.support.nets import read_weights
 from vtl import workspace
+from vtl.formats.database import Database, Writer
+from vtl.formats.records import to_datum
 from vtl.formats.scores import read_scores
 from vtl.formats.weights import write_mean, write_weights
 
@@ -24,6 +26,7 @@ layers { name: "fc" type: INNER_PRODUCT bottom: "pool" top: "fc" inner_product_p
 layers { name: "out" type: SOFTMAX bottom: "fc" top: "out" }
 """
 IMPORT = ("import", "found", "deploy.prototxt", "net.caffemodel")
+TEST_LMDB = "data/clips_32/test_lmdb"
 RED = "videos/test/red/red3.mp4"
 
 
@@ -64,6 +67,49 @@ def test_it_scores_as_real_caffe_scores_the_original(vtl, imported, caffe, engin
     assert [prediction.scores[x] for x in model.classes] == pytest.approx(
         theirs["out"][own].mean(0), abs=1e-5
     )
+
+
+@pytest.fixture
+def database():
+    """The test keyframes as Caffe's own tools would leave them, with this net's labels."""
+    labels = {"red": 0, "blue": 2, "green": 3}
+    records = []
+    for number, (key, picture, _) in enumerate(Database(Path(TEST_LMDB)).pictures()):
+        datum = to_datum(np.ascontiguousarray(picture.transpose(1, 2, 0)), jpeg=False)
+        datum.label = next(x for name, x in labels.items() if name.encode() in key)
+        records.append((b"%08d_a.jpg" % number, datum.SerializeToString()))
+    with Writer(Path("val_lmdb")) as writer:
+        writer.put(records)
+
+
+def test_it_scores_an_lmdb_of_caffes_own(vtl, imported, database):
+    assert "top-1 1.000" in (said := vtl("eval", "found", "val_lmdb").out) and "12 test" in said
+    vtl("features", "found", "val_lmdb", "--blob", "out", "-o", "out.npz")
+    written = np.load("out.npz")
+    assert written["videos"][1] == "00000001_a.jpg"
+    labels = written["classes"][written["labels"].argmax(1)].astype(int)
+    assert labels.tolist() == written["features"].argmax(1).tolist()
+    vtl("eval", "found", TEST_LMDB, fails="give data/clips_32")
+    vtl(*IMPORT)
+    vtl("eval", "found", "val_lmdb", fails="is (3, 32, 32), and models/found takes (3, 28, 28)")
+
+
+@pytest.mark.parametrize("mean", ['mean_file: "mean.binaryproto"', "mean_value: 90"])
+def test_a_training_net_brings_its_own_preprocessing(vtl, database, caffe, mean):
+    source = f"""layers {{ name: "d" type: DATA top: "image" top: "label" transform_param {{ {mean} scale: 0.02 crop_size: 28 }}
+      data_param {{ source: "val_lmdb" batch_size: 12 backend: LMDB }} }}"""
+    loss = 'layers { name: "loss" type: SOFTMAX_LOSS bottom: "fc" bottom: "label" top: "loss" }'
+    Path("deploy.prototxt").write_text(source + DEPLOY.split("\n", 2)[2] + loss)
+    vtl(*IMPORT, "--mean", 1, fails="leave out --mean")
+    vtl(*IMPORT)
+    vtl("features", "found", "val_lmdb", "--blob", "prob", "-o", "out.npz")
+    task = {"do": "forward", "net": "deploy.prototxt", "weights": "net.caffemodel", "batches": 1}
+    (theirs,) = real_caffe.ask(caffe, task | {"blobs": ["out"]})
+    assert np.load("out.npz")["features"] == pytest.approx(theirs["out"], abs=1e-5)
+
+
+def test_weights_in_the_place_of_the_net_are_named_as_such(vtl):
+    vtl("import", "found", "net.caffemodel", "deploy.prototxt", fails="a .prototxt is wanted")
 
 
 def test_it_exports(vtl, imported):

@@ -15,7 +15,8 @@ from tests.support.nets import read_weights
 from tests.support.runs import FROZEN, MIXED, SCRATCH, SOURCE
 from vtl import workspace
 from vtl.formats import caffe_pb2 as pb
-from vtl.formats.weights import snapshot_iterations
+from vtl.formats.run import find_run
+from vtl.formats.weights import snapshot_iterations, write_weights
 
 TORCH = ("--engine", "torch", "--device", "cpu")
 
@@ -278,10 +279,38 @@ def test_a_changed_run_is_trained_anew_and_the_old_one_kept(vtl, trained):
 
 
 def test_other_seeds_live_beside_the_first(vtl, trained):
-    vtl("train", MIXED, *TORCH, "--seed", 7)
+    said = vtl("train", MIXED, *TORCH, "--seed", 7).err
+    assert f"pre-train {SOURCE} (seed 7)" in said and f"--weights {SOURCE} shares" in said
+    start = find_run(workspace.model(MIXED).seed(7)).start_path
+    assert start == str(workspace.model(SOURCE).seed(7).weights)
     other = read_weights(workspace.model(MIXED).seed(7).weights)
     assert nets.distance(other["fc6"][0], weights(MIXED)["fc6"][0]) > 1e-3
     assert "(2 seeds)" in vtl("diff").out
+
+
+def test_a_seed_that_shares_the_pretraining_says_so(vtl, trained):
+    vtl("train", MIXED, *TORCH, "--seed", 2, "--weights", SOURCE)
+    runs.edit(workspace.prototxt(MIXED).solver, "max_iter: 60", "max_iter: 62")
+    said = vtl("train", MIXED, *TORCH, "--seed", 2).err
+    assert "as it began that way" in said and "at iteration 60" in said
+    runs.slim(FROZEN, 2)
+    workspace.dataset("stills", 32).path.rename("elsewhere")
+    assert "is not there to pre-train on" in vtl("train", FROZEN, *TORCH, "--seed", 3).err
+    assert not workspace.model(SOURCE).seeds.exists()
+
+
+def test_replaced_weights_do_not_pass_for_the_runs_own(vtl, trained):
+    model, own = workspace.model(MIXED), runs.stored(MIXED)
+    other = read_weights(model.weights)
+    other["fc7"][0] = other["fc7"][0] / 2
+    write_weights(model.weights, other)
+    scores = model.scores.read_text()
+    assert "was replaced after training" in vtl("train", MIXED, *TORCH).out
+    assert "was replaced after training" in vtl("diff").out and model.scores.read_text() != scores
+    model.weights.unlink()
+    vtl("predict", MIXED, "videos", fails="the `vtl train` that made it restores it")
+    assert "replaced" not in vtl("train", MIXED, *TORCH).out
+    assert runs.stored(MIXED)["inputs"] == own["inputs"] and model.scores.read_text() == scores
 
 
 def test_table_three_is_scored_along_the_way(vtl, prepared):

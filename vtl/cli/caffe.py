@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import re
 import runpy
 import signal
 import sys
@@ -15,10 +16,17 @@ from typing import Any
 
 import click
 
+from vtl.console import say
 from vtl.errors import VtlError
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _EFFECT = click.Choice(["stop", "snapshot", "none"])
+_SIGNS_OF_PYTHON_2 = (
+    "Missing parentheses in call to"
+    "|name '(xrange|unicode|basestring|raw_input)' is not defined"
+    "|has no attribute '(iteritems|itervalues|iterkeys|has_key)'"
+    "|No module named '(cPickle|cStringIO|StringIO|urllib2)'"
+)
 
 
 def _flag(name: str, **settings: Any) -> Callable[[Any], Any]:
@@ -88,6 +96,8 @@ def python(is_module: bool, u: bool, script: str, args: tuple[str, ...]) -> None
         while frames and frames.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):
             frames = frames.tb_next
         traceback.print_exception(type(error), error, frames)
+        if re.search(_SIGNS_OF_PYTHON_2, str(error)):
+            say("vtl: this looks like Python 2, and vtl runs Python 3. The 2to3 tool converts it")
         sys.exit(1)
 
 

@@ -86,7 +86,7 @@ def export(model: str, output: Path) -> None:
 def import_(
     name: str, deploy: Path, weights: Path, mean: str | None, scale: float, classes: Path | None
 ) -> None:
-    """Make models/NAME/ from the DEPLOY net and WEIGHTS of any Caffe classifier."""
+    """Make models/NAME/ from the DEPLOY (or training) net and WEIGHTS of any Caffe classifier."""
     from vtl.engines.choice import torch_engine
     from vtl.training.importing import import_model
 
@@ -120,7 +120,7 @@ def features(
     device: str | None,
     precision: str | None,
 ) -> None:
-    """Write a blob of MODEL for all of SOURCE: a prepared dataset, a folder, a sheet or a file.
+    """Write a blob of MODEL for all of SOURCE: a dataset, an LMDB, a folder, a sheet or a file.
 
     A file that cannot be read is named, the rest are written, and the exit status is 1.
     """

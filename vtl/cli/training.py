@@ -54,7 +54,7 @@ def generate(
     "--reinit", multiple=True, metavar="LAYER", help="Start this layer afresh. May be repeated."
 )
 @options.precision
-@click.option("--seed", type=options.SEED, help="Another seed than the solver's, kept in seeds/N/.")
+@click.option("--seed", type=options.SEED, help="Repeat it, pre-training too, in seeds/N/.")
 @click.option(
     "--compile/--no-compile", default=None, help="By default, long runs on a GPU are compiled."
 )

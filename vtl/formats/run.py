@@ -43,6 +43,8 @@ class Run:
     """Why it is not known how a video's frames become the net's input."""
     test_blobs: list[str] | None = None
     """The pixels and the labels in test_data.prototxt, for data that has no manifest."""
+    weights: str | None = None
+    """The fingerprint of the weights that training ended with."""
     seconds: float = 0.0
     done: bool = False
 
@@ -50,6 +52,12 @@ class Run:
 def fingerprint_weights(files: Iterable[Path]) -> str | None:
     """How a run's inputs record its starting weights."""
     return ",".join(map(fingerprint_file, files)) or None
+
+
+def replaced_weights(folder: ModelFolder, run: Run) -> str | None:
+    """The fingerprint of a model's weights, if they are no longer those that its run made."""
+    now = fingerprint_file(folder.weights) if run.weights and folder.weights.exists() else None
+    return None if now == run.weights else now
 
 
 def find_run(folder: ModelFolder) -> Run | None:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from vtl.errors import VtlError
 from vtl.files import fingerprint, read_text
 
 MAX_PROTOTXT_BYTES = 16 << 20
 
+_BINARY_ENDINGS = (".caffemodel", ".solverstate", ".binaryproto", ".h5")
 _TOKEN = re.compile(r"""#.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[\w.+-]+|\S""")
 _STAMP = re.compile(r"# Written by `(.*)`\. Your edits are kept\. Checksum (\w+)\n")
 
@@ -24,6 +26,8 @@ class Block(NamedTuple):
 
 def read_prototxt(path: Path) -> str:
     """Read a net or a solver as text."""
+    if path.name.endswith(_BINARY_ENDINGS) and path.is_file():
+        raise VtlError(f"{path}: is one of Caffe's binary files, and a .prototxt is wanted here")
     return read_text(path, MAX_PROTOTXT_BYTES)
 
 

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from vtl import workspace
 from vtl.formats.manifest import Manifest, find_manifest
-from vtl.formats.run import find_run
+from vtl.formats.run import find_run, replaced_weights
 from vtl.formats.sources import batch_of
 from vtl.formats.text import settings_fingerprint, written_by
 from vtl.training.spec import RunSpec
-from vtl.workspace import DatasetFolder, ModelFolder
+from vtl.workspace import DatasetFolder
 from vtl.zoo import generate, paper
 from vtl.zoo.data_size import datasets_of
+from vtl.zoo.experiment import Experiment
 from vtl.zoo.recipe import Length, recipe_for
 
 _FRAME_TOLERANCE = 0.25  # the paper gives frame counts only roughly
@@ -73,17 +74,19 @@ def of_run(spec: RunSpec) -> list[str]:
     if spec.options.snapshot:
         found.append(f"resumed from {spec.options.snapshot}")
     elif spec.starting_weights:
-        found += _of_start(spec.starting_weights, experiment.starting_weights)
+        found += _of_start(spec, experiment)
     for key in datasets_of(experiment):
         if manifest := find_manifest(workspace.dataset(*key)):
             found += of_data(manifest)
     return found
 
 
-def _of_start(files: tuple[Path, ...], expected: Path | None) -> list[str]:
-    start, run = ", ".join(map(str, files)), None
-    if expected and [file.resolve() for file in files] == [expected.resolve()]:
-        run = find_run(ModelFolder(expected.parent))
-    if run is None:
-        return [f"other starting weights ({start})"]
-    return [f"pre-training deviates (see {run.name})"] if run.deviations else []
+def _of_start(spec: RunSpec, experiment: Experiment) -> list[str]:
+    """A seed's own pre-training is as good as the first seed's."""
+    first = workspace.model(experiment.source.name) if experiment.source else None
+    given = [path.resolve() for path in spec.starting_weights]
+    for folder in (first, first.seed(spec.seed)) if first else ():
+        run = find_run(folder) if given == [folder.weights.resolve()] else None
+        if run and not replaced_weights(folder, run):
+            return [f"pre-training deviates (see {run.name})"] if run.deviations else []
+    return [f"other starting weights ({', '.join(map(str, spec.starting_weights))})"]

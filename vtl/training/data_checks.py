@@ -30,8 +30,14 @@ def record_shape(spec: RunSpec, layer: Layer) -> tuple[int, ...]:
     if spec.mixed_from and _is_to_be_mixed(spec, source):
         is_grey = transform.force_gray and all(x.settings["jpeg"] for x in spec.mixed_from)
         return (1 if is_grey else 3, spec.mixed_from[0].size, spec.mixed_from[0].size)
+    return stored_shape(layer)
+
+
+def stored_shape(layer: Layer) -> tuple[int, ...]:
+    """As `record_shape`, of an LMDB that is there."""
+    transform = layer.message.transform_param
     channels = 1 if transform.force_gray else 3 if transform.force_color else None
-    database = Database(source)
+    database = Database(Path(layer.message.data_param.source))
     with naming(database.path):
         return pixels(parse_datum(next(database.records())[1]), channels).shape
 

@@ -10,7 +10,7 @@ from vtl.errors import VtlError
 from vtl.files import fingerprint_file, read_json, write_json
 from vtl.formats.manifest import Manifest, find_manifest, read_manifest, split_warnings
 from vtl.formats.prototxt import read_net
-from vtl.formats.run import find_run
+from vtl.formats.run import Run, find_run, replaced_weights
 from vtl.formats.scores import write_scores
 from vtl.formats.sources import fingerprint_sources, source_of
 from vtl.inference.evaluate import evaluate_images, evaluate_videos
@@ -23,12 +23,12 @@ from vtl.training.results import current_fingerprint
 from vtl.workspace import DatasetFolder, ModelFolder
 
 
-def _scored_inputs(folder: ModelFolder, manifest: Manifest | None) -> list[str]:
+def _scored_inputs(folder: ModelFolder, run: Run, manifest: Manifest | None) -> list[str]:
     """Fingerprints that tell whether stored metrics still hold."""
-    deploy = fingerprint_file(folder.deploy)
+    model = [fingerprint_file(folder.deploy), *filter(None, [replaced_weights(folder, run)])]
     if manifest:
-        return [manifest.splits["test"].fingerprint, deploy, *split_warnings(manifest)]
-    return [fingerprint_sources(read_net(folder.test_net).message.layer), deploy]
+        return [manifest.splits["test"].fingerprint, *model, *split_warnings(manifest)]
+    return [fingerprint_sources(read_net(folder.test_net).message.layer), *model]
 
 
 def _caveats(model: Model, manifest: Manifest | None) -> list[str]:
@@ -39,6 +39,8 @@ def _caveats(model: Model, manifest: Manifest | None) -> list[str]:
         and folder.derived_deploy.read_bytes() != folder.deploy.read_bytes()
     ):
         found.append("edited deploy.prototxt")
+    if replaced_weights(folder, run):
+        found.append("weights.caffemodel was replaced after training")
     if model.precision not in (None, "fp32") and not (model.fit and model.fit.is_frozen):
         found.append(f"scored in {model.precision}")
     if manifest is None:
@@ -99,7 +101,7 @@ def evaluate_run(
         "deviations": list(
             dict.fromkeys([*run.deviations, *deviations, *_caveats(model, manifest)])
         ),
-        "inputs": _scored_inputs(folder, manifest),
+        "inputs": _scored_inputs(folder, run, manifest),
     }
     result |= model.fit.estimate if model.fit else {}
     write_json(beside(folder.metrics), result)
@@ -120,7 +122,7 @@ def current_metrics(
         stored: dict[str, Any] = read_json(folder.metrics)
         manifest = find_manifest(DatasetFolder(Path(run.test_data))) if run.test_data else None
         is_gone = run.test_data and manifest is None
-        if is_gone or stored["inputs"] == _scored_inputs(folder, manifest):
+        if is_gone or stored["inputs"] == _scored_inputs(folder, run, manifest):
             return stored
     try:
         return evaluate_run(Model(folder), engine, deviations)

@@ -16,14 +16,17 @@ from vtl.formats import caffe_pb2 as pb
 from vtl.formats.arrays import read_array
 from vtl.formats.deploy import SCORES, input_layer, leading_to, text_for_scoring, with_input
 from vtl.formats.manifest import PREPROCESSING
-from vtl.formats.prototxt import NetFile, read_net
+from vtl.formats.prototxt import Layer, NetFile, parse_net, read_net
 from vtl.formats.run import Run, find_run, write_run, write_training_videos
+from vtl.formats.sources import reads_lmdb, source_of
 from vtl.formats.transform import Transform
 from vtl.formats.weights import Floats, read_mean, write_mean, write_weights
 from vtl.inference.model import Model
 from vtl.training import publish
+from vtl.training.data_checks import stored_shape
 from vtl.training.models import check_model_name
-from vtl.zoo.head import inputs_of
+from vtl.zoo.deploy import deploy_text
+from vtl.zoo.head import find_head, inputs_of, pixel_source
 
 
 def _output(net: NetFile) -> str:
@@ -67,6 +70,25 @@ def _read_mean(given: str | None, shape: tuple[int, ...]) -> tuple[Floats, tuple
     return Transform(shape, mean_values=values).mean, values
 
 
+def _from_training_net(name: str, net: NetFile, data: Layer) -> tuple[NetFile, Transform]:
+    """The deploy net that is cut from a training net, and what its data layer does to pictures."""
+    message, settings = data.message, data.message.transform_param
+    images, channels = message.image_data_param, 1 if settings.force_gray else 3
+    if settings.mean_file:
+        shape = read_mean(Path(settings.mean_file)).shape
+    elif reads_lmdb(message):
+        shape = stored_shape(data)
+    elif images.new_height:
+        shape = (channels if images.is_color else 1, images.new_height, images.new_width)
+    else:
+        raise data.error("does not say how large its pictures are; import the deploy net instead")
+    transform, test = Transform.of(settings, shape), net.in_phase(pb.TEST)
+    if problem := transform.misfit():
+        raise data.error(problem)
+    text = deploy_text(name, test, find_head(net.in_phase(pb.TRAIN), test), transform)
+    return parse_net(text, net.path), transform
+
+
 def _class_names(path: Path | None, units: int) -> list[str]:
     """One name a line. ImageNet's list has two cranes, so a repeated name gets a number."""
     if path is None:
@@ -92,7 +114,11 @@ def import_model(
 ) -> Model:
     """Check the parts against one another, and publish them as models/NAME/."""
     check_model_name(name)
-    net = read_net(deploy)
+    net, own = read_net(deploy), None
+    if (data := pixel_source(net.in_phase(pb.TEST))) and source_of(data.message):
+        if mean or scale != 1:
+            raise data.error("states the mean and the scale itself; leave out --mean and --scale")
+        net, own = _from_training_net(name, net, data)
     engine.check(net)
     layers, output = net.in_phase(pb.TEST), _output(net)
     entries = sorted(inputs_of(layers, output))
@@ -106,6 +132,8 @@ def import_model(
     mean_file = Path(mean) if mean and not values else None
     transform = Transform(mean_image.shape, (shape[1], shape[2]), False, scale, mean_file, values)
     body = [layer for layer in leading_to(layers, [output]) if layer.message.bottom]
+    if own:
+        transform, mean_image = own, own.mean
     head = [f'name: "{name}"', f"# {transform.describe()}", input_layer({entries[0]: (1, *shape)})]
     text = "\n".join([*head, *map(text_for_scoring, body)]) + "\n"
     scoring = with_input(net, body, {entries[0]: (1, *shape)})
@@ -132,8 +160,8 @@ def import_model(
             name, {"seed": 0, "starting weights": fingerprint_file(weights)}, engine.name, "",
             versions={}, started=max(time.time(), earlier.started + 0.001 if earlier else 0),
             iterations=0, epochs=0, start_path=str(weights), train_data="", test_data=None,
-            background=False, pixel_scale=scale, keyframes="shots", jpeg=False, done=True,
-            preprocessing=PREPROCESSING,
+            background=False, pixel_scale=transform.scale, keyframes="shots", jpeg=False,
+            done=True, preprocessing=PREPROCESSING,
         )  # fmt: skip
         write_run(folder, run)
         publish.publish(model)

@@ -10,15 +10,17 @@ from vtl.errors import VtlError
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.manifest import find_manifest, read_manifest
 from vtl.formats.prototxt import SolverFile, read_solver, test_nets, train_net
+from vtl.formats.run import find_run
 from vtl.formats.sources import reads_lmdb, source_of
 from vtl.training.dead_nets import refuse_start_on_record
 from vtl.training.models import is_someone_elses
-from vtl.training.spec import Mixture, RunOptions, RunSpec
+from vtl.training.spec import Mixture, RunOptions, RunSpec, seed_of
 from vtl.workspace import DatasetFolder, ModelFolder
 from vtl.zoo import generate
 from vtl.zoo.architectures import NETS
 from vtl.zoo.experiment import Experiment, parse, try_parse
 from vtl.zoo.head import pixel_source
+from vtl.zoo.solvers import SEED
 
 
 def _name_for(solver: Path) -> str:
@@ -86,12 +88,22 @@ def _default_weights(solver: SolverFile, experiment: Experiment | None) -> tuple
     return weights_list(re.findall(r"(?m)^#\s+caffe train .* -weights (\S+)", solver.text)[:1])
 
 
-def _own_pretraining(solver: SolverFile, source: Experiment, seed: int | None) -> Path | None:
-    """The weights that pre-training with this further seed gave, if there has been one."""
-    if seed is None or seed == solver.message.random_seed:
+def _pretraining_seed(
+    name: str, solver: SolverFile, source: Experiment, options: RunOptions
+) -> int | None:
+    """The further seed whose pre-training a run starts from, or None for the first seed's."""
+    seed, first = options.seed, workspace.model(source.name)
+    their_solver = workspace.prototxt(source.name).solver
+    if seed is None or seed == seed_of(solver):
         return None
-    weights = workspace.model(source.name).seed(seed).weights
-    return weights if weights.exists() else None
+    if seed == (seed_of(read_solver(their_solver)) if their_solver.exists() else SEED):
+        return None
+    if first.seed(seed).weights.exists() or not first.weights.exists():
+        return seed
+    # The first seed's serves a run that began from it, and one whose images are gone.
+    run = None if options.restart else find_run(workspace.model(name).seed(seed))
+    has_begun = run is not None and run.start_path == str(first.weights)
+    return None if has_begun or not source.train_data.manifest.exists() else seed
 
 
 def load_spec(target: str, options: RunOptions) -> RunSpec:
@@ -115,13 +127,14 @@ def load_spec(target: str, options: RunOptions) -> RunSpec:
     start = _default_weights(solver, experiment)
     skips_pretraining = options.weights or options.snapshot or settings.weights
     pretraining = experiment.source if experiment and not skips_pretraining else None
-    if pretraining and (own := _own_pretraining(solver, pretraining, options.seed)):
-        start, pretraining = (own,), None
+    seed = _pretraining_seed(name, solver, pretraining, options) if pretraining else None
+    if pretraining and seed is not None:
+        start = (workspace.model(pretraining.name).seed(seed).weights,)
     return RunSpec(
         name, solver, net, options, experiment,
         [x for x in (test_net, *(other for other, _ in others)) if x is not net], test_layers,
         data_layer, pixel_source(test_layers), mixture,
         starting_weights=options.weights or start,
-        pretraining=pretraining,
+        pretraining=pretraining, pretraining_seed=seed,
         backbone=next((x for x in NETS if workspace.backbone_weights(x) in start), None),
     )  # fmt: skip

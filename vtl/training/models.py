@@ -11,6 +11,7 @@ from vtl.formats.manifest import read_manifest
 from vtl.formats.prototxt import read_net
 from vtl.formats.run import Run, find_run, finished_runs, write_run
 from vtl.formats.text import read_prototxt
+from vtl.inference.caffe_database import of_database
 from vtl.inference.collection import Collection, of_dataset, of_files
 from vtl.inference.model import Model
 from vtl.workspace import DatasetFolder, ModelFolder
@@ -63,14 +64,20 @@ def take_up_edited_deploy(folder: ModelFolder, run: Run) -> None:
 def open_model(name: str | Path, seed: int | None = None) -> Model:
     """Open a model by its name under models/ or by its folder."""
     folder, run = find_model(name, seed)
+    if not folder.weights.exists() and folder.final_snapshots():
+        raise VtlError(f"{folder.weights} is gone; the `vtl train` that made it restores it")
     if folder in workspace.model(run.name).with_seeds():
         take_up_edited_deploy(folder, run)
     return Model(folder)
 
 
 def open_collection(model: Model, source: Path, kind: Kind | None, labelled: bool) -> Collection:
-    """A prepared dataset by its folder or its name, or else a folder or a sheet of files."""
+    """A prepared dataset by its folder or its name, an LMDB, or a folder or a sheet of files."""
     model.require_pictures()
+    if (source / "data.mdb").is_file():
+        if DatasetFolder(source.parent).manifest.exists():
+            raise VtlError(f"{source} is a part of a prepared dataset; give {source.parent}")
+        return of_database(model, source, labelled)
     datasets = [DatasetFolder(source)]
     if not source.exists():
         datasets += [

@@ -91,7 +91,9 @@ def status(spec: RunSpec, as_source: bool = False) -> Step:
         try:
             view_weights(folder.weights)
         except VtlError as error:
-            raise VtlError(f"{error}; delete it, and `vtl train` makes it again") from None
+            is_kept = any(not x.samefile(folder.weights) for x in folder.final_snapshots())
+            remedy = "restores it" if is_kept else "trains it again from the start"
+            raise VtlError(f"{error}; delete it, and `vtl train` {remedy}") from None
         return Step(spec, "done", [])
     return Step(spec, "changed" if runs else "new", changed)
 
@@ -149,7 +151,11 @@ def make_plan(spec: RunSpec, engine: Engine) -> list[Step]:
     """The pre-training that is still to do, if any, and then the run itself."""
     steps = [status(spec)]
     if spec.pretraining:
-        inherited = RunOptions(precision=spec.options.precision, compile=spec.options.compile)
+        inherited = RunOptions(
+            precision=spec.options.precision,
+            compile=spec.options.compile,
+            seed=spec.pretraining_seed,
+        )
         source = status(load_spec(spec.pretraining.name, inherited), as_source=True)
         # A finished model stands even if the one it came from has since been deleted.
         if source.state != "done" and (steps[0].state, source.state) != ("done", "new"):
@@ -179,13 +185,31 @@ def make_plan(spec: RunSpec, engine: Engine) -> list[Step]:
     return steps
 
 
+def _how_to_skip(pretraining: RunSpec) -> str:
+    if not pretraining.is_first_seed and workspace.model(pretraining.name).weights.exists():
+        return f"  (--weights {pretraining.name} shares the first seed's instead, and skips this)"
+    return "  (--weights FILE starts from a model that you have, and skips this)"
+
+
+def _sharing(spec: RunSpec) -> list[str]:
+    """A line for a further seed that is no full repeat, though --weights did not ask for that."""
+    if spec.is_first_seed or not spec.pretraining or spec.pretraining_seed is not None:
+        return []
+    if spec.pretraining.train_data.manifest.exists():
+        cause = "it began that way; --restart gives it its own"
+    else:
+        cause = f"{spec.pretraining.train_data.path} is not there to pre-train on"
+    return [f"  (it shares the first seed's pre-training, as {cause})"]
+
+
 def describe(steps: list[Step], engine: Engine) -> list[str]:
     """The plan in words, a line for each thing that will happen."""
     lines = []
     for step in steps:
         spec, summary = step.spec, step.summary
         if summary is None:
-            lines.append(f"{spec.name} is done already; --restart trains it anew")
+            lines.append(f"{spec.title} is done already; --restart trains it anew")
+            lines += _sharing(spec)
             continue
         if _needs_mixing(spec):
             lines.append(f"mix {spec.data.path}")
@@ -199,11 +223,10 @@ def describe(steps: list[Step], engine: Engine) -> list[str]:
             start = "its last snapshot"
         verb = "resume" if step.state == "resume" else "train" if step is steps[-1] else "pre-train"
         lines.append(
-            f"{verb} {spec.name} from {start or 'random weights'}: "
+            f"{verb} {spec.title} from {start or 'random weights'}: "
             f"{length}, roughly {duration(_seconds_for(step, engine))}"
         )
-        if step is not steps[-1]:
-            lines.append("  (--weights FILE starts from a model that you have, and skips this)")
+        lines += _sharing(spec) if step is steps[-1] else [_how_to_skip(spec)]
         if step.state == "changed":
             cause = f"changed: {', '.join(step.changed)}; " if step.changed else ""
             lines.append(f"  ({cause}the old run is kept in {spec.folder.previous})")

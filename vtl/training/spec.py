@@ -39,6 +39,11 @@ class Mixture(NamedTuple):
     size: int
 
 
+def seed_of(solver: SolverFile) -> int:
+    """A solver's own seed, whose run is a model's first."""
+    return max(solver.message.random_seed, 0)
+
+
 @dataclass(frozen=True)
 class RunSpec:
     """One solver to run, with everything that its prototxt refers to."""
@@ -56,18 +61,28 @@ class RunSpec:
     starting_weights: tuple[Path, ...]  # applied in turn
     pretraining: Experiment | None  # the experiment that makes the starting weights
     backbone: str | None  # the published model that this net is built on
+    pretraining_seed: int | None = None  # if that is not the pre-training's first seed
 
     @property
     def seed(self) -> int:
         """The seed that was asked for, else the solver's."""
-        own = self.solver.message.random_seed
-        return max(own, 0) if self.options.seed is None else self.options.seed
+        return seed_of(self.solver) if self.options.seed is None else self.options.seed
+
+    @property
+    def is_first_seed(self) -> bool:
+        """Whether it runs with the solver's own seed."""
+        return self.seed == seed_of(self.solver)
 
     @property
     def folder(self) -> ModelFolder:
         """Where the model goes. Other seeds than the solver's go below the first."""
-        main, own_seed = workspace.model(self.name), max(self.solver.message.random_seed, 0)
-        return main if self.seed == own_seed else main.seed(self.seed)
+        main = workspace.model(self.name)
+        return main if self.is_first_seed else main.seed(self.seed)
+
+    @property
+    def title(self) -> str:
+        """Its name, with any further seed."""
+        return self.name if self.is_first_seed else f"{self.name} (seed {self.seed})"
 
     @property
     def own_snapshot_prefix(self) -> Path | None:
@@ -82,8 +97,7 @@ class RunSpec:
             return None
         is_folder = own.endswith("/") or Path(own).is_dir()
         prefix = str(Path(own, self.solver.path.stem)) if is_folder else own
-        is_first_seed = self.folder == workspace.model(self.name)
-        return Path(prefix if is_first_seed else f"{prefix}_seed{self.seed}")
+        return Path(prefix if self.is_first_seed else f"{prefix}_seed{self.seed}")
 
     @property
     def train_layers(self) -> list[Layer]:

@@ -13,7 +13,7 @@ from vtl.data_prep.mix import mix
 from vtl.engines.choice import EngineChoice
 from vtl.engines.interface import Engine, Training
 from vtl.errors import Interrupted, VtlError
-from vtl.files import copy_file, locked, write_bytes
+from vtl.files import copy_file, fingerprint_file, locked, write_bytes
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.arrays import write_array
 from vtl.formats.manifest import PREPROCESSING, find_manifest
@@ -281,5 +281,5 @@ def _train(
     if cause := health.cause_of_death(folder):
         raise dead_nets.DeadNet(spec.folder, cause)
     snapshots.make_final(run.iterations)
-    run.done = True
+    run.done, run.weights = True, fingerprint_file(folder.weights)
     write_run(folder, run)

@@ -9,7 +9,7 @@ import shutil
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +56,16 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Delete the scratch files in a folder whose writers were killed."""
+    for scratch in folder.glob(".*.[0-9]*.partial"):
+        with suppress(OSError, ValueError, OverflowError):
+            try:
+                os.kill(int(scratch.suffixes[-2][1:]), 0)  # which only asks whether it exists
+            except ProcessLookupError:
+                scratch.unlink()
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -18,6 +18,7 @@ from vtl.errors import VtlError
 @click.argument("experiment")
 @click.argument("source", type=options.PATH, required=False)
 @options.kind
+@options.columns
 @click.option(
     "--engine", type=click.Choice(["caffe", "torch"]), help="By default, the one that trained it."
 )
@@ -33,6 +34,7 @@ def evaluate(
     experiment: str,
     source: Path | None,
     kind: Kind | None,
+    columns: str,
     engine: str | None,
     device: str | None,
     precision: str | None,
@@ -50,12 +52,15 @@ def evaluate(
     from vtl.engines.choice import choose
     from vtl.files import locked
     from vtl.inference.by_time import evaluate_by_time, marks_in_sheet, marks_of_test_split
+    from vtl.inference.collection import of_files
     from vtl.inference.evaluate import evaluate_collection
     from vtl.paper.deviations import of_test_data
     from vtl.training.dead_nets import refuse_dead_model
     from vtl.training.evaluation import evaluate_run
     from vtl.training.models import find_model, open_collection, open_model
 
+    if columns and not source:
+        raise click.UsageError("--columns needs a sheet as SOURCE.")
     folder, run = find_model(experiment, seed)
     needs_torch = run.engine == "torch" or precision not in (None, "fp32")
     choice = choose(engine or ("torch" if needs_torch else None), device)
@@ -64,9 +69,13 @@ def evaluate(
         refuse_dead_model(choice.engine, folder, run)
         model = open_model(folder.path)
         model.precision = precision
-        collection = open_collection(model, source, kind, labelled=True)
+        if columns:
+            model.require_pictures()
+            collection = of_files(model, source, kind, labelled=True, columns=columns)
+        else:
+            collection = open_collection(model, source, kind, labelled=True)
         metrics = evaluate_collection(model, choice.engine, collection, pool, batch)
-        marks = marks_in_sheet(model, source, collection)
+        marks = marks_in_sheet(model, collection)
     else:
         with locked(folder.path):
             model = open_model(folder.path)

@@ -67,6 +67,7 @@ def decode_video(
     from vtl.media import sampling
     from vtl.media.footage import Footage
     from vtl.media.frame_folder import open_video
+    from vtl.media.spread import spread_moments
 
     assert item.path
     video, cap = open_video(item.path, item.span, preprocessing), settings.frames_per_video
@@ -75,10 +76,12 @@ def decode_video(
     def shrink(sample: sampling.Sample) -> Keyframe:
         return Keyframe(sample.milliseconds, video.picture(sample.frame, settings.size))
 
-    if item.split == "test" or settings.keyframes in (EVEN, EVEN_WITH_MOTION):
+    is_even = settings.keyframes in (EVEN, EVEN_WITH_MOTION)
+    if is_even and cap and item.split != "test":
+        spread = spread_moments(video, settings.keyframes, settings.size, cap)
+        yield from (moment.measured() for moment in spread)
+    elif is_even or item.split == "test":
         moments = sampling.moments_of(video, settings.keyframes, settings.size)
-        if cap and item.split != "test":
-            moments = iter(sampling.at_most(moments, cap, lambda moment: moment))
         yield from (moment.measured() for moment in moments)
     elif cap:
         yield from sampling.at_most(sampling.uniform(video, settings.fps), cap, shrink)

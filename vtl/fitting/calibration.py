@@ -16,6 +16,7 @@ APPEARANCE, MOTION, NAMES = "appearance", "motion", "names"
 _EXPECTED = {APPEARANCE: (6.0, 3.0), MOTION: (6.0, 3.0), NAMES: (1.0, 0.5)}
 _RARITY, _PREVALENCE = (1.0, 0.5), (1.5, 1.0)
 _OFFSET_SPREAD = 1.0
+NEVER = -20.0  # the bias of a unit that nothing was learned about
 _MOST_SCORES = 400_000  # more than these would only cost time
 LEAST_THRESHOLD = 0.3  # above what is left of any score for an unfamiliar video
 
@@ -104,15 +105,15 @@ def weigh(examples: Examples, scores: Mapping[str, Array]) -> Weighing:
     centres, spreads = np.array([*expected.values(), prior]).T
     loss = _Loss(examples, examples.is_measurable)
     table = np.stack(np.broadcast_arrays(*scores.values(), correction), -1)
-    judged = table[loss.frames]
+    judged, ruled_out = table[loss.frames], NEVER * examples.is_unknown
 
     def cost(shifts: Array) -> float:
-        return loss(judged @ (centres + spreads * shifts)) + float(shifts @ shifts) / 2
+        return loss(judged @ (centres + spreads * shifts) + ruled_out) + float(shifts @ shifts) / 2
 
     bounds = [(lowest, None) for lowest in -centres / spreads]
     best = minimize(cost, np.zeros(len(centres)), method="L-BFGS-B", bounds=bounds)
     *weights, share = np.round(centres + spreads * best.x, 3).tolist()
-    logits, bias = table @ [*weights, share], share * correction
+    logits, bias = table @ [*weights, share] + ruled_out, share * correction + ruled_out
     if examples.has_several_labels:
         offsets = _class_offsets(examples, logits)
         logits, bias = logits + offsets, bias + offsets

@@ -17,6 +17,7 @@ from vtl.fitting.recordings import colours_of, find_recordings
 from vtl.formats.database import Database
 from vtl.formats.records import planes
 from vtl.media.pool import Pool, TaskEnd
+from vtl.media.sampling import at_most
 
 
 class Description(NamedTuple):
@@ -45,7 +46,8 @@ def describe(
 
     def read(index: int) -> Iterator[Description]:
         notes = Notes()
-        keyframes = list(cached_keyframes(items[index]._replace(split="train"), settings, notes))
+        every = cached_keyframes(items[index], settings, notes)  # a test video's are not thinned
+        keyframes = at_most(every, settings.frames_per_video or frames, lambda x: x)
         chosen = [keyframes[x] for x in most_spread(len(keyframes), frames)]
         motion = None
         if keyframes[0].motion is not None:

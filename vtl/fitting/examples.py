@@ -68,6 +68,16 @@ class Examples:
         return np.hstack([self.truth, unlabelled]) if is_needed else self.truth
 
     @cached_property
+    def is_unknown(self) -> Array:
+        """For each column of `targets`, whether it has no video, no image and no telling name."""
+        is_known = np.array(self.targets.any(0))
+        if self.images:
+            is_known[self.images[1]] = True
+        if self.names is not None:
+            is_known[: len(self.names)] |= self.names.any(1)
+        return np.asarray(~is_known)
+
+    @cached_property
     def folds(self) -> Array:
         """Each video's fold. A recording lies in one."""
         rarity = self.targets / np.maximum(self.targets.sum(0), 1)

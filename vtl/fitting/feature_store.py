@@ -25,6 +25,7 @@ from vtl.inference.model import Model, batch_size
 from vtl.workspace import ModelFolder
 
 _PATIENCE_SECONDS = 600  # for another fit that is writing
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class FeatureStore:
@@ -46,31 +47,45 @@ class FeatureStore:
         self._cleanup.close()
         self._forward = None
 
-    @contextmanager
-    def _table(self) -> Iterator[sqlite3.Connection]:
+    def _execute(self, query: str, rows: Sequence[Sequence[bytes]]) -> list[tuple[Any, ...]]:
+        """Run a query for each row. A damaged store is deleted, and so found to be empty."""
         self._path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with closing(sqlite3.connect(self._path, _PATIENCE_SECONDS)) as table, table:
-                table.execute("create table if not exists features (picture primary key, row)")
-                yield table
+            with closing(sqlite3.connect(self._path, _PATIENCE_SECONDS)) as tables, tables:
+                tables.execute("create table if not exists features (picture primary key, row)")
+                tables.execute("create table if not exists digests (picture primary key, digest)")
+                return [found for row in rows for found in tables.execute(query, row)]
         except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
+                self._path.unlink(missing_ok=True)
+                return []
             raise VtlError(
                 f"{self._path}: {error}; it is only a cache, and can be deleted"
             ) from None
 
+    def _stored(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        query = "select * from features left join digests using (picture) where picture = ?"
+        return {
+            key: row
+            for key, row, digest in self._execute(query, [[key] for key in keys])
+            if isinstance(row, bytes) and digest in (None, xxhash.xxh3_64_digest(row))
+        }
+
+    def _store(self, rows: dict[bytes, bytes]) -> None:
+        digests = [(key, xxhash.xxh3_64_digest(row)) for key, row in rows.items()]
+        self._execute("replace into digests values (?, ?)", digests)
+        self._execute("replace into features values (?, ?)", list(rows.items()))
+
     def of(self, pictures: Sequence[NDArray[Any]]) -> Floats:
         """A row for each picture of channels x height x width."""
         keys = [xxhash.xxh3_128_digest(np.ascontiguousarray(x).data) for x in pictures]
-        with self._table() as table:
-            query = "select picture, row from features where picture = ?"
-            rows: dict[bytes, bytes] = dict(x for key in keys for x in table.execute(query, [key]))
+        rows = self._stored(keys)
         new = {key: picture for key, picture in zip(keys, pictures, strict=True) if key not in rows}
         if new:
             self._forward = self._forward or self._cleanup.enter_context(self._scorer())
             values = self._forward(self._transform.apply(np.stack(list(new.values()))))
             computed = {key: row.tobytes() for key, row in zip(new, values, strict=True)}
-            with self._table() as table:
-                table.executemany("replace into features values (?, ?)", computed.items())
+            self._store(computed)
             rows |= computed
         return np.array([np.frombuffer(rows[key], np.float32) for key in keys])
 

@@ -14,7 +14,7 @@ from vtl.data_prep.mix import image_labels, mix
 from vtl.engines import choice as engines
 from vtl.engines.interface import Engine, fastest_precision
 from vtl.errors import VtlError
-from vtl.files import locked
+from vtl.files import locked, remove_abandoned
 from vtl.fitting import datasets, decisions, describing, findings, writing
 from vtl.fitting.backbone import USUAL_SIZE, Backbone, open_backbone
 from vtl.fitting.choice import Choice, choose
@@ -25,7 +25,7 @@ from vtl.formats import caffe_pb2 as pb
 from vtl.formats.database import Database
 from vtl.formats.deploy import FEATURES
 from vtl.formats.fit import Fit
-from vtl.formats.manifest import EVEN, EVEN_WITH_MOTION, Manifest, split_warnings
+from vtl.formats.manifest import EVEN, EVEN_WITH_MOTION, Manifest
 from vtl.formats.prototxt import parse_net
 from vtl.formats.transform import Transform
 from vtl.formats.weights import write_weights
@@ -107,11 +107,18 @@ class _Fit:
 
     def _build(self, listing: Listing) -> Manifest:
         videos = build(self.dataset, self.source, listing, self.settings, None, cached_keyframes)
-        for reject in videos.rejected[:10]:
-            say(f"Left out {reject.id!r}: {reject.reason}")
-        for warning in split_warnings(videos):
-            say(f"Warning: {warning}")
+        for flaw in datasets.flaws_of(videos):
+            say(flaw)
         return videos
+
+    def _with_test_recordings(self, listing: Listing) -> Listing:
+        """So that the test's intervals count the clips of one recording as one."""
+        ungrouped = [item for item in listing.items if item.split == "test" and not item.group]
+        described = self._describe(ungrouped) if ungrouped else {}
+        if not (readable := [item for item in ungrouped if item.id in described]):
+            return listing
+        recordings = describing.recordings_of(readable, described)
+        return datasets.with_recordings(listing, readable, recordings)
 
     def _prepare_videos(self) -> tuple[Manifest, list[Item], Examples]:
         """A split that is made here needs the features first, to know the recordings."""
@@ -125,6 +132,8 @@ class _Fit:
                 )
             recordings = describing.recordings_of(readable, described)
             listing = datasets.split_by_recording(listing, readable, recordings, self.settings)
+        else:
+            listing = self._with_test_recordings(listing)
         videos = self._build(listing)
         stored = {video.id for video in videos.videos if video.split == "train"}
         items = [item for item in listing.items if item.id in stored]
@@ -190,6 +199,7 @@ class _Fit:
             choice = choice._replace(familiarity=None)
         is_frozen = not (is_tuned or self.backbone.base)
         fit = findings.record_of(examples, choice, self.backbone.name, videos.classes, is_frozen)
+        fit.source, fit.columns = str(self.source.path), self.source.columns
         if is_tuned:
             fit.reasons.append("Every layer is then fine-tuned, which those figures leave out.")
         say("\n".join(fit.reasons))
@@ -215,6 +225,9 @@ def fit(name: str, source: Path, options: FitOptions) -> dict[str, Any] | None:
     from vtl.report.page import write_model_report
 
     with locked(workspace.prototxt(name).path):  # a second fit would replace this one's data
+        for shared in (workspace.features(""), workspace.backbone_weights("")):
+            remove_abandoned(shared.parent)
+        remove_abandoned(workspace.prototxt(name).path)
         steps = _Fit(name, source, options)
         with closing(steps.store):
             metrics = steps.run()

@@ -11,6 +11,7 @@ import numpy as np
 from vtl.engines.choice import EngineChoice
 from vtl.eval.metrics import truth_of
 from vtl.files import locked, write_json, write_text
+from vtl.fitting.calibration import NEVER
 from vtl.fitting.choice import Choice
 from vtl.fitting.feature_store import FeatureStore, ModelWithStore
 from vtl.formats import hdf5
@@ -32,7 +33,6 @@ from vtl.training.train import new_run, train
 from vtl.workspace import DatasetFolder, ModelFolder
 from vtl.zoo.fitted import LABELS, PROTOTYPES, THRESHOLD
 
-_NEVER = -20.0  # the bias of a unit that no training video is an example of
 _SHARPNESS = 8  # from unfamiliar to familiar takes about half a deviation
 _ROWS_IN_A_FILE = 20_000  # Caffe reads an HDF5 file whole
 
@@ -44,7 +44,7 @@ def head_weights(choice: Choice, classifier: str, scored_units: int, units: int)
     parts = [on_features / length] + ([] if choice.motion is None else [choice.motion])
     weights = np.pad(np.hstack(parts), ((0, units - fitted_units), (0, 0)))
     bias = np.pad(fitted_bias, (0, units - fitted_units))
-    bias[fitted_units:scored_units] = _NEVER
+    bias[fitted_units:scored_units] = NEVER
     blobs = {classifier: [weights, bias]}
     if choice.familiarity:
         prototypes, threshold, spread = choice.familiarity

@@ -27,6 +27,10 @@ class Fit:
     """Where videos may have several labels, the score above which each class applies."""
     is_frozen: bool
     """Whether the backbone is as published, and so is known to bear reduced precision."""
+    source: str = ""
+    """The folder or sheet that it was fitted on, as that was given."""
+    columns: str = ""
+    """The roles that `--columns` gave that sheet's columns."""
 
     @property
     def estimate(self) -> dict[str, Any]:

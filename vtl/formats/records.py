@@ -1,6 +1,7 @@
 """One record of a database: its key, and its picture as a Caffe `Datum`."""
 
 from collections.abc import Iterable
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -130,5 +131,9 @@ def arrays_of(datum: pb.Datum) -> Arrays:
 
 
 def stacked(rows: Iterable[Arrays]) -> Arrays:
-    """Several keyframes as one batch for each of a model's inputs."""
-    return tuple(np.stack(column) for column in zip(*rows, strict=True))
+    """Several keyframes as one batch for each input. An image among them has zeros for motion."""
+    batches = []
+    for column in zip_longest(*rows):
+        zeros = np.zeros_like(next(x for x in column if x is not None))
+        batches.append(np.stack([zeros if x is None else x for x in column]))
+    return tuple(batches)

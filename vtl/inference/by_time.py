@@ -1,19 +1,20 @@
 """Scoring a model by time: whole recordings, against a sheet of time ranges."""
 
-import glob
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from vtl.console import say
-from vtl.data_prep.items import Source, span_in
+from vtl.data_prep.items import Item, Source, span_in
 from vtl.data_prep.layouts import read_layout
 from vtl.data_prep.twins import content_of, seen_among
 from vtl.engines.interface import Engine
+from vtl.errors import VtlError
 from vtl.eval import by_time, metrics
 from vtl.eval.by_time import Pieces, Range
 from vtl.eval.confusion import is_right
@@ -36,31 +37,24 @@ def _trained_on(model: Model, clips: Sequence[Video]) -> set[str]:
     return {clip.id for clip in seen_among(clips, read_training_videos(model.folder) or [])}
 
 
-def marks_in_sheet(model: Model, source: Path, tested: Collection) -> Marks:
-    """Of the files whose clips were `tested`, if those were ranges of time. None was trained on."""
-    if tested.kind != "videos" or not any(map(span_in, tested.items)):
-        return {}
-    if not source.exists() or DatasetFolder(source).manifest.exists():
-        return {}  # a prepared dataset holds only the clips
-    listing = read_layout(Source(source, "videos"))
-    numbers = class_numbers(model, listing.classes, "videos")
-    seen = _trained_on(model, list(tested.items.values()))
-    paths = {x.path for x in listing.items if x.id in tested.items}
-    paths -= {x.path for x in listing.items if x.id in seen}
-    marks: Marks = {path: [] for path in sorted(filter(None, paths))}
-    for item in listing.items:
-        if item.path in marks:
-            labels = (numbers[x] for x in item.labels)
-            span = item.span or (0, math.inf)
-            marks[item.path] += [Range(x, *span) for x in labels if x is not None]
+def _marks(model: Model, classes: list[str], rows: Sequence[Item], paths: Iterable[str]) -> Marks:
+    """What the rows of a sheet mark in some of its files."""
+    numbers = class_numbers(model, classes, "videos")
+    marks: Marks = {path: [] for path in sorted(paths)}
+    for row in rows:
+        if row.path in marks:
+            labels, span = (numbers[x] for x in row.labels), row.span or (0, math.inf)
+            marks[row.path] += [Range(x, *span) for x in labels if x is not None]
     return marks
 
 
-def _find(clip: Video) -> str | None:
-    """A clip's file, by its name in the sheet and its content, in or just below the workspace."""
-    name = glob.escape(clip.id.rpartition("#t=")[0] or clip.id)
-    found = (path for above in ("", "*/", "*/*/") for path in glob.iglob(above + name))
-    return next((path for path in found if content_of(path) == clip.content), None)
+def marks_in_sheet(model: Model, tested: Collection) -> Marks:
+    """Of the files whose clips were `tested`, if those were ranges of time. None was trained on."""
+    if tested.kind != "videos" or not (tested.rows and any(map(span_in, tested.items))):
+        return {}
+    seen = _trained_on(model, list(tested.items.values()))
+    paths = {tested.files[id] for id in tested.items} - {tested.files[id] for id in seen}
+    return _marks(model, tested.classes, tested.rows, filter(None, paths))
 
 
 def marks_of_test_split(model: Model) -> Marks:
@@ -71,23 +65,17 @@ def marks_of_test_split(model: Model) -> Marks:
     clips = [video for video in videos if video.split == "test"]
     if not any(span_in(clip.id) for clip in clips):
         return {}
-    seen, by_file = _trained_on(model, clips), defaultdict(list)
-    for clip in clips:
-        by_file[clip.content].append(clip)
-    marks: Marks = {}
-    for own in by_file.values():
-        if seen.intersection(clip.id for clip in own):
-            continue
-        if not (path := _find(own[0])):
-            command = f"`vtl eval {model.run.name} SHEET`"
-            say(f"The test recordings are not in this folder. {command} scores them by time.")
-            return {}
-        marks[path] = [
-            Range(label, *(span_in(clip.id) or (0, math.inf)))
-            for clip in own
-            for label in clip.labels
-        ]
-    return marks
+    seen = _trained_on(model, clips)
+    contents = {x.content for x in clips} - {x.content for x in clips if x.id in seen}
+    with suppress(VtlError, OSError):
+        if model.fit.source:
+            sheet = read_layout(Source(Path(model.fit.source), "videos", columns=model.fit.columns))
+            files = {content_of(x): x for x in sorted({y.path for y in sheet.items if y.path})}
+            if contents <= files.keys():
+                return _marks(model, sheet.classes, sheet.items, (files[x] for x in contents))
+    command = f"`vtl eval {model.run.name} SHEET`"
+    say(f"The sheet or its test videos have moved. {command} scores them by time.")
+    return {}
 
 
 def _scored_files(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -12,11 +13,14 @@ from vtl.data_prep.extract import Extractor, Finished, Records, decode_video
 from vtl.data_prep.items import Item, Kind, Settings, Source
 from vtl.data_prep.layouts import read_layout
 from vtl.data_prep.layouts.scan import is_media, media_files
+from vtl.data_prep.overlaps import cut_at_overlaps
+from vtl.data_prep.twins import content_of, size_of
 from vtl.engines.interface import Scorer
 from vtl.errors import VtlError
 from vtl.formats.database import Database
 from vtl.formats.manifest import Video, read_manifest
 from vtl.formats.records import Arrays, Key, arrays_of, parse_datum, stacked, storable_id
+from vtl.formats.run import read_training_videos
 from vtl.formats.weights import Floats
 from vtl.inference.model import Model
 from vtl.media.pool import Pool, TaskEnd
@@ -32,6 +36,10 @@ class Collection:
     pictures: Iterator[tuple[Key, Arrays]] = field(default_factory=lambda: iter(()))
     items: dict[str, Video] = field(default_factory=dict)
     rejected: dict[str, str] = field(default_factory=dict)
+    rows: Sequence[Item] = ()
+    """Everything that a sheet or a labelled folder lists, as it lists it."""
+    files: dict[str, str | None] = field(default_factory=dict)
+    """The file of each item, by its id, unless they are a prepared dataset's."""
 
     def scored(self, score: Scorer, batch: int) -> Iterator[tuple[Key, Floats]]:
         """Each picture's key, with what `score` gives for it."""
@@ -76,34 +84,60 @@ def is_still(path: str) -> bool:
     return is_media(name, "images") and not is_media(name, "videos") and not os.path.isdir(path)
 
 
-def _kind_of(path: Path) -> Kind:
-    """Images only where there is no video file. Folders of frames must be asked for as videos."""
+def _holds_frames(model: Model, path: Path) -> bool:
+    """Whether a fitted model's classes are found there by reading numbered pictures as videos."""
+    with suppress(VtlError):
+        names = read_layout(Source(path, "videos")).classes if model.fit else []
+        return not set(map(str.casefold, names)).isdisjoint(map(str.casefold, model.classes))
+    return False
+
+
+def _kind_of(model: Model, path: Path, columns: str) -> Kind:
+    """Images only where there is no video."""
     if path.is_dir():
-        return "videos" if any(map(os.path.isfile, media_files(path, "videos"))) else "images"
+        has_files = any(map(os.path.isfile, media_files(path, "videos")))
+        return "videos" if has_files or _holds_frames(model, path) else "images"
     is_sheet = not is_media(path.name, "videos") and not is_still(str(path))
-    paths = (x.path for x in read_layout(Source(path, "videos")).items) if is_sheet else [str(path)]
+    sheet = Source(path, "videos", columns=columns)
+    paths = [x.path for x in read_layout(sheet).items] if is_sheet else [str(path)]
     return "images" if is_still(next(filter(None, paths), "")) else "videos"
 
 
-def of_files(model: Model, path: Path, kind: Kind | None, labelled: bool) -> Collection:
+def of_files(
+    model: Model, path: Path, kind: Kind | None, labelled: bool, columns: str = ""
+) -> Collection:
     """The keyframes or images of a folder or a sheet. If `labelled`, of its test split, if any."""
     if not path.exists():
         raise VtlError(f"{path}: no such file, folder or prepared dataset")
-    kind = kind or _kind_of(path)
+    kind = kind or _kind_of(model, path, columns)
+    rows: Sequence[Item] = ()
     items: Sequence[Item]
     if labelled or not (path.is_dir() or is_media(path.name, kind)):
-        listing = read_layout(Source(path, kind))
+        listing = read_layout(Source(path, kind, columns=columns))
         for note in listing.notes:
             say(note)
-        classes, tested = listing.classes, [x for x in listing.items if x.split == "test"]
-        items = tested if labelled and tested else listing.items
+        classes, items = listing.classes, (rows := listing.items)
+        if labelled:
+            items = cut_at_overlaps([x for x in rows if x.split == "test"] or rows)
     else:
         files = media_files(path, kind) if path.is_dir() else [str(path)]
         classes, items = [], [Item(storable_id(file), file, ()) for file in files]
     if not items:
         raise VtlError(f"{path}: found no videos or images there")
-    found = Collection(kind, classes)
-    found.pictures = _decode(model, kind, items, found)
+    found = Collection(kind, classes, rows=rows, files={x.id: x.path for x in items})
+    if labelled and kind == "videos":
+        found.items = _trained_on(model, items)
+    found.pictures = _decode(model, kind, [x for x in items if x.id not in found.items], found)
+    return found
+
+
+def _trained_on(model: Model, items: Sequence[Item]) -> dict[str, Video]:
+    """Those whose very files the model learned from. They will be left out, so need no decoding."""
+    known, found = {x.content for x in read_training_videos(model.folder) or []}, {}
+    for id, path, labels, split, group, *_ in items if known else ():
+        with suppress(OSError):
+            if path and size_of(path) and (content := content_of(path)) in known:
+                found[id] = Video(id, split, list(labels), group, 0, content=content)
     return found
 
 

@@ -15,7 +15,7 @@ from vtl.media.pictures import cell_means
 
 RATE = 3
 """The fixed times are ticks of this rate: 0, 1/3, 2/3, 1, 2, 3, 4, 6, 8, 12, 16, ... s."""
-_TIMES = (0, 1 / 3, 2 / 3, 1, *(x << n for n in range(16) for x in (2, 3)))
+TIMES = (0, 1 / 3, 2 / 3, 1, *(x << n for n in range(16) for x in (2, 3)))
 
 _SIDE = 12
 _VALUES = _SIDE * _SIDE + 3  # grey cells, then the mean blue, green and red
@@ -42,7 +42,7 @@ class Footage:
 
     def watch(self, start: float, end: float, picture: Callable[..., Pixels]) -> None:
         """Take note of a frame that is on screen from `start` to `end`. `picture` draws it."""
-        for index in range(*(bisect_left(_TIMES, x - _ROUNDING) for x in (start, end))):
+        for index in range(*(bisect_left(TIMES, x - _ROUNDING) for x in (start, end))):
             if len(self.thumbnails) < 2:
                 self.frame_seconds = end - start
             small = picture(_SIDE, cell_means)

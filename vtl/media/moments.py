@@ -11,7 +11,7 @@ from vtl.media import flow, motion
 from vtl.media.flow import RATE, Step
 
 KEYFRAME_SECONDS = 2
-_WINDOW = 3 * RATE  # the steps of flow that describe one keyframe
+WINDOW = 3 * RATE  # the steps of flow that describe one keyframe
 _LEAST_KEYFRAMES = 3
 _TOLERANCE = 1e-6  # of a tick, so that rounding never moves a frame off its own time
 
@@ -46,10 +46,14 @@ class _Tick(NamedTuple):
     steps: tuple[Step | None, ...]  # the one that leads here, unless this is the first frame
 
 
+def ticks_before(seconds: float) -> int:
+    """How many ticks of `RATE` come before this time."""
+    return math.ceil(seconds * RATE - _TOLERANCE)
+
+
 def ticks_of(frame: ShownFrame, earliest: int) -> range:
     """The ticks of `RATE` at which a frame is on screen, from `earliest` on."""
-    first, last = (math.ceil(seconds * RATE - _TOLERANCE) for seconds in (frame.start, frame.end))
-    return range(max(earliest, first), max(last, 1))
+    return range(max(earliest, ticks_before(frame.start)), max(ticks_before(frame.end), 1))
 
 
 def _ticks(frames: Iterable[ShownFrame], size: int, with_motion: bool) -> Iterator[_Tick]:
@@ -67,7 +71,7 @@ def _ticks(frames: Iterable[ShownFrame], size: int, with_motion: bool) -> Iterat
         for tick in ticks:
             # At a low frame rate a step spans several ticks. A frame held longer is a standstill.
             is_moving = step and tick / RATE - start < step.seconds + 0.5 / RATE
-            may_be_keyframe = count < _WINDOW // 2 or count % (RATE // 2) == 0
+            may_be_keyframe = count < WINDOW // 2 or count % (RATE // 2) == 0
             yield _Tick(
                 1000 * tick // RATE,
                 draw(size) if may_be_keyframe else None,
@@ -93,13 +97,13 @@ def moments(
     Each is given as soon as the frames of its motion have come.
     """
     spacing = every * RATE
-    recent = deque[_Tick](maxlen=max(_LEAST_KEYFRAMES * spacing, _WINDOW + 1))
+    recent = deque[_Tick](maxlen=max(_LEAST_KEYFRAMES * spacing, WINDOW + 1))
     count, centre = 0, spacing // 2
 
     def moment(index: int) -> Moment:
         oldest = count - len(recent)
-        first = max(0, min(index - _WINDOW // 2, count - 1 - _WINDOW)) - oldest
-        window = islice(recent, first + 1, first + 1 + _WINDOW)
+        first = max(0, min(index - WINDOW // 2, count - 1 - WINDOW)) - oldest
+        window = islice(recent, first + 1, first + 1 + WINDOW)
         milliseconds, picture, _ = recent[index - oldest]
         assert picture is not None
         steps = tuple(step for tick in window for step in tick.steps)
@@ -108,7 +112,7 @@ def moments(
     for tick in _ticks(frames, size, with_motion):
         recent.append(tick)
         count += 1
-        while count >= (recent.maxlen or 0) and centre + _WINDOW // 2 < count:
+        while count >= (recent.maxlen or 0) and centre + WINDOW // 2 < count:
             yield moment(centre)
             centre += spacing
     if count >= _LEAST_KEYFRAMES * spacing:

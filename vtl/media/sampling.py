@@ -34,13 +34,13 @@ class Sample(NamedTuple):
     frame: av.VideoFrame
 
 
-def _covering(video: Video, rate: Fraction) -> Iterator[TimedFrame]:
-    """At least the frames on screen at the ticks of `rate`."""
+def _covering(video: Video, rate: Fraction, only: set[int] | None = None) -> Iterator[TimedFrame]:
+    """At least the frames on screen at the ticks of `rate`, or at `only` some of them."""
     if isinstance(video, FrameFolder | FramesInMemory):
         video.rate = rate
     elif video.span is None:
         try:
-            yield from skipping.frames_on_ticks(video, rate)
+            yield from skipping.frames_on_ticks(video, rate, only)
             return
         except skipping.CannotSkip:
             video.damage = ""  # skipping may have caused it; a plain decode finds any that is real
@@ -114,8 +114,9 @@ def keyframes(video: Video, method: str) -> Iterator[Sample]:
     return codec_keyframes(video) if method == "iframes" else shots(video)
 
 
-def _shown(video: Video) -> Iterator[ShownFrame]:
-    for start, end, frame in _watched(video, _covering(video, Fraction(flow.RATE))):
+def shown_frames(video: Video, only: set[int] | None = None) -> Iterator[ShownFrame]:
+    """At least the frames on screen at the ticks of optical flow, or at `only` some of them."""
+    for start, end, frame in _watched(video, _covering(video, Fraction(flow.RATE), only)):
         yield ShownFrame(float(start), float(end), partial(video.picture, frame))
 
 
@@ -127,12 +128,12 @@ def moments_of(
         return (
             Moment(x.milliseconds, video.picture(x.frame, size)) for x in keyframes(video, method)
         )
-    return moments(_shown(video), size, method == EVEN_WITH_MOTION, every)
+    return moments(shown_frames(video), size, method == EVEN_WITH_MOTION, every)
 
 
 def every_second(video: Video, size: int, with_motion: bool) -> Iterator[tuple[Moment, Stretch]]:
     """A keyframe for each second of each shot, with the time that it stands for."""
-    for moment, stretch in moments_by_shot(_shown(video), size, with_motion):
+    for moment, stretch in moments_by_shot(shown_frames(video), size, with_motion):
         # A video may end between two ticks.
         is_last = 0 < stretch.end - video.seconds < 1 / flow.RATE
         yield moment, stretch._replace(end=video.seconds) if is_last else stretch

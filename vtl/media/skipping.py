@@ -43,7 +43,9 @@ def _split_at_key_frames(packets: Iterable[Packet]) -> Iterator[list[Packet]]:
     yield group
 
 
-def _groups(packets: Iterable[Packet], stream: av.VideoStream, rate: Fraction) -> Iterator[_Group]:
+def _groups(
+    packets: Iterable[Packet], stream: av.VideoStream, rate: Fraction, only: set[int] | None
+) -> Iterator[_Group]:
     """Each group, with those of its frames that are on screen at a tick."""
     unit, origin = time_unit(stream), None
     ticks, per = (unit * rate).as_integer_ratio()
@@ -66,18 +68,24 @@ def _groups(packets: Iterable[Packet], stream: av.VideoStream, rate: Fraction) -
         wanted = {
             stamp: (times[index] * unit, times[index + 1] * unit)
             for index, stamp in enumerate(stamps)
-            if ticks_before[index] < ticks_before[index + 1]
+            if (shown := range(ticks_before[index], ticks_before[index + 1]))
+            and (only is None or not only.isdisjoint(shown))
         }
         yield _Group(group, wanted, times[-1] * unit)
 
 
-def frames_on_ticks(video: Video, rate: Fraction) -> Iterator[TimedFrame]:
-    """The frames on screen at 0, 1/rate, 2/rate, ... s, exactly as a plain decode gives them."""
+def frames_on_ticks(
+    video: Video, rate: Fraction, only: set[int] | None = None
+) -> Iterator[TimedFrame]:
+    """The frames on screen at 0, 1/rate, 2/rate, ... s, exactly as a plain decode gives them.
+
+    `only` has the numbers of those ticks that are wanted, if not all are.
+    """
     with video.open(trust_mp4=True) as (container, stream):
         decoder = video.decoder
         if not has_true_times(container) or decoder.name not in ("h264", "hevc", "vp9"):
             raise CannotSkip
-        groups = _groups(video.packets(container, stream), stream, rate)
+        groups = _groups(video.packets(container, stream), stream, rate, only)
         awaited: dict[int, tuple[Fraction, Fraction]] = {}
         for group, following in pairwise(chain(groups, [_Group([], {}, Fraction())])):
             awaited |= group.wanted

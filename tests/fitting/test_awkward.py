@@ -1,6 +1,7 @@
 """Sources and workspaces that are one step off the usual."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -97,6 +98,22 @@ def test_clips_of_one_test_recording_count_as_one(vtl):
             media.write_video(f"videos/test/{name}/{scene}{clip}.mp4", pictures[6 * clip :][:6])
     assert "these 12 videos count as 4" in vtl("fit", "mine", "videos", *SMALL).out
     assert len({video.group for video in stored_videos() if video.split == "test"}) == 4
+    own, again = (json.loads(vtl("eval", "mine", *x, "--json").out) for x in ([], ["videos/test"]))
+    assert (again["observations"], again["map"]) == (4, pytest.approx(own["map"]))
+
+
+def test_a_model_keeps_its_figures_when_its_dataset_is_replaced_or_deleted(vtl, prepared):
+    vtl("fit", "mine", "videos", *SMALL)
+    figures = vtl("eval", "mine").out
+    media.write_video("other/red/a.mp4", media.tinted(100, 0, 3))
+    media.touch("other/junk/a.mp4")
+    vtl("fit", "mine", "other", *SMALL, fails="at least two classes")
+    assert vtl("eval", "mine").out == figures
+    shutil.rmtree("data")
+    said = vtl("eval", "mine")
+    assert said.out == figures and "from its last evaluation" in said.err
+    vtl("eval", "mine", "--pool", "max", fails="no longer holds this model's test videos")
+    vtl("eval", "mine", "other/red/a.mp4", fails="one video has no labels")
 
 
 def test_eval_reads_frames_as_videos_and_decodes_no_training_video(vtl, prepared, monkeypatch):

@@ -9,11 +9,12 @@ from scipy.special import expit, softmax
 from vtl.data_prep.unmarked import gaps
 from vtl.eval.intervals import map_interval, wilson_interval
 from vtl.eval.metrics import mean_average_precision
+from vtl.eval.recordings import find_recordings
+from vtl.eval.vectors import normalised, unit_length
 from vtl.fitting import decisions
 from vtl.fitting.choice import BOTH, choose
 from vtl.fitting.describing import most_spread
-from vtl.fitting.examples import Examples, group_folds, normalised, unit_length
-from vtl.fitting.recordings import find_recordings
+from vtl.fitting.examples import Examples, group_folds
 from vtl.inference.class_names import phrase_of
 
 WIDTH = 96

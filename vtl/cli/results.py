@@ -50,10 +50,11 @@ def evaluate(
     A fitted model with no test videos gives the estimate from its training videos.
     """
     from vtl.engines.choice import choose
-    from vtl.files import locked
+    from vtl.files import locked, read_json
     from vtl.inference.by_time import evaluate_by_time, marks_in_sheet, marks_of_test_split
     from vtl.inference.collection import of_files
     from vtl.inference.evaluate import evaluate_collection
+    from vtl.inference.measures import has_lost_its_test
     from vtl.paper.deviations import of_test_data
     from vtl.training.dead_nets import refuse_dead_model
     from vtl.training.evaluation import evaluate_run
@@ -76,6 +77,14 @@ def evaluate(
             collection = open_collection(model, source, kind, labelled=True)
         metrics = evaluate_collection(model, choice.engine, collection, pool, batch)
         marks = marks_in_sheet(model, collection)
+    elif has_lost_its_test(open_model(folder.path)):
+        problem = f"{run.test_data} no longer holds this model's test videos"
+        advice = f"`vtl eval {experiment} SOURCE` scores it on labelled videos"
+        if engine or precision or pool != "mean" or not folder.metrics.exists():
+            raise VtlError(f"{problem}. {advice}")
+        say(f"{problem}, so these figures are from its last evaluation. {advice}.")
+        metrics = read_json(folder.metrics)
+        return print_json(metrics) if as_json else print_result(metrics, by_class=True)
     else:
         with locked(folder.path):
             model = open_model(folder.path)

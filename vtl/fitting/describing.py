@@ -10,10 +10,11 @@ from vtl.console import Progress
 from vtl.data_prep.extract import Notes
 from vtl.data_prep.items import Item, Settings
 from vtl.eval.metrics import Array, truth_of
-from vtl.fitting.examples import Examples, normalised
+from vtl.eval.recordings import colours_of, find_recordings
+from vtl.eval.vectors import normalised
+from vtl.fitting.examples import Examples
 from vtl.fitting.feature_store import FeatureStore
 from vtl.fitting.keyframe_cache import cached_keyframes
-from vtl.fitting.recordings import colours_of, find_recordings
 from vtl.formats.database import Database
 from vtl.formats.records import planes
 from vtl.media.pool import Pool, TaskEnd

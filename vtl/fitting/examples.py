@@ -11,16 +11,6 @@ from vtl.eval.metrics import Array
 FOLDS = 10
 
 
-def unit_length(rows: Array) -> Array:
-    """Each row divided by its length."""
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12))
-
-
-def normalised(features: Array) -> Array:
-    """What Caffe's MVN layer makes of a backbone's features, scaled to a length of 1."""
-    return unit_length(features - features.mean(-1, keepdims=True))
-
-
 def group_folds(groups: Array, first_labels: Array, most: int = FOLDS) -> Array:
     """A fold for each video, with each group in one fold and the classes spread evenly."""
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vtl.eval.metrics import Array
-from vtl.fitting.examples import Examples, unit_length
+from vtl.eval.vectors import unit_length
+from vtl.fitting.examples import Examples
 
 _NAME_WEIGHT = 2.0
 _DEVIATIONS = 2.45  # about one in forty new videos of a known class lies further below

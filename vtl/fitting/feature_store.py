@@ -14,14 +14,14 @@ from vtl import workspace
 from vtl.engines.interface import Engine, OpenWeights, Scorer
 from vtl.errors import VtlError
 from vtl.files import fingerprint
-from vtl.formats import caffe_pb2 as pb
-from vtl.formats.deploy import FEATURES, leading_to, with_input
+from vtl.formats.deploy import FEATURES
 from vtl.formats.prototxt import NetFile
 from vtl.formats.run import fingerprint_weights
 from vtl.formats.text import settings_fingerprint
 from vtl.formats.transform import Transform
 from vtl.formats.weights import Floats
 from vtl.inference.model import Model, batch_size
+from vtl.inference.two_stages import head_scorer
 from vtl.workspace import ModelFolder
 
 _PATIENCE_SECONDS = 600  # for another fit that is writing
@@ -101,11 +101,5 @@ class ModelWithStore(Model):
     def _forward(
         self, engine: Engine, weights: OpenWeights, blob: str, transformed: bool
     ) -> Iterator[Scorer]:
-        layers, (_, *others) = self.net.in_phase(pb.TEST), self.net.input_shapes().items()
-        backbone = leading_to(layers, [FEATURES])
-        inputs: dict[str, Sequence[int]] = {FEATURES: engine.shapes(self.net).blobs[FEATURES]}
-        head = with_input(self.net, [x for x in layers if x not in backbone], inputs | dict(others))
-        with engine.scorer(head, weights, blob) as forward:
-            yield lambda pictures, *motion: forward(
-                self._store.of(pictures).reshape(-1, *inputs[FEATURES][1:]), *motion
-            )
+        with head_scorer(self, engine, weights, blob) as head:
+            yield lambda pictures, *motion: head(self._store.of(pictures), *motion)

@@ -187,13 +187,14 @@ class _Fit:
 
     def run(self) -> dict[str, Any] | None:
         """Prepare, choose and publish, and return the metrics if there are test videos."""
+        names = None
+        if self.backbone.knows_names:  # first, so that the two towers are never in memory together
+            names = embed_phrases(list(map(phrase_of, self.listing.classes)), self.options.weights)
         videos, items, examples = self._prepare_videos()
+        examples = replace(examples, names=names)
         trained, is_tuned = videos, self.options.policy == "all"
         if self.options.images:
             trained, examples = self._mix_in_images(self.options.images, videos, examples)
-        if self.backbone.knows_names:
-            phrases = [phrase_of(name) for name in videos.classes]
-            examples = replace(examples, names=embed_phrases(phrases, self.options.weights))
         choice = choose(examples)
         if is_tuned:  # the prototypes would no longer be in the backbone's terms
             choice = choice._replace(familiarity=None)
@@ -220,6 +221,8 @@ def fit(name: str, source: Path, options: FitOptions) -> dict[str, Any] | None:
         raise VtlError(f"'{options.policy}' is no policy; choose fc or all")
     if options.unmarked not in ("background", "ignore"):
         raise VtlError(f"unmarked time can be 'background' or 'ignore', not '{options.unmarked}'")
+    if options.images and not options.images.exists():
+        raise VtlError(f"{options.images}: no such file or folder")
     if not options.force:
         generate.refuse_to_overwrite([name])
     from vtl.report.page import write_model_report

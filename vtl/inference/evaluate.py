@@ -14,6 +14,7 @@ from vtl.errors import VtlError
 from vtl.eval import metrics
 from vtl.eval.pooling import Pooler
 from vtl.formats.database import Database
+from vtl.formats.deploy import FEATURES
 from vtl.formats.manifest import Manifest, Video
 from vtl.formats.records import Key, stacked
 from vtl.formats.run import read_training_videos
@@ -21,7 +22,7 @@ from vtl.formats.scores import VideoScores
 from vtl.formats.weights import Floats
 from vtl.inference.class_matching import class_numbers
 from vtl.inference.collection import Collection
-from vtl.inference.measures import groups_of, ranking, video_metrics
+from vtl.inference.measures import groups_of, named_groups, ranking, video_metrics
 from vtl.inference.model import Model, batch_size
 from vtl.workspace import DatasetFolder
 
@@ -139,9 +140,16 @@ def evaluate_collection(
     """Measure a model on labelled inputs other than its own test split."""
     numbers = class_numbers(model, collection.classes, collection.kind)
     poolers: dict[str, Pooler] = defaultdict(lambda: Pooler(pool))
-    with model.scorer(engine) as score:
+    finder = None
+    if model.fit and collection.kind == "videos" and model.classifier_input == FEATURES:
+        from vtl.inference.two_stages import RecordingFinder  # only now, as SciPy is slow to load
+
+        finder = RecordingFinder(model)
+    with (finder or model).scorer(engine) as score:
         for key, scores in collection.scored(score, batch or batch_size(engine, model.net)):
             poolers[key.id].add(scores[None])
+            if finder:
+                finder.claim(key.id)
     items, seen = sorted(collection.items.values(), key=lambda item: item.id), set[str]()
     if collection.kind == "videos":
         seen = _seen_in_training(model, items)
@@ -164,4 +172,5 @@ def evaluate_collection(
     ]
     unknown = Counter(collection.classes[x] for y in items for x in y.labels if numbers[x] is None)
     about |= {"trained_on": len(seen), "pool": pool, "unknown_classes": dict(unknown)}
-    return video_metrics(model, videos, groups_of(videos, items)) | about
+    groups = finder.recordings(items, named_groups(items)) if finder else groups_of(videos, items)
+    return video_metrics(model, videos, groups) | about

@@ -12,10 +12,11 @@ from vtl.errors import VtlError
 from vtl.eval import intervals, metrics
 from vtl.eval.confusion import confusion_counts, is_right
 from vtl.eval.metrics import Array
-from vtl.formats.manifest import Video
+from vtl.formats.manifest import Video, find_manifest
 from vtl.formats.run import read_training_videos
 from vtl.formats.scores import VideoScores, read_scores
 from vtl.inference.model import Model
+from vtl.workspace import DatasetFolder
 
 NONE = "none of these"
 
@@ -39,14 +40,17 @@ def name_of_none(classes: Sequence[str]) -> str:
     return f"({NONE})" if NONE in classes else NONE
 
 
+def named_groups(videos: Sequence[Video]) -> list[str]:
+    """Each video's own group, or else the one in its name, if it has either."""
+    items = [Item(video.id, None, (), group=video.group) for video in videos]
+    return [item.group for item in with_groups(items, None, Path())]
+
+
 def groups_of(videos: Sequence[VideoScores], known: Sequence[Video]) -> Array:
     """A number for each video, shared by those of one group or one file."""
     by_id = {video.id: video for video in known}
-    items = [Item(x.id, None, (), group=by_id[x.id].group if x.id in by_id else "") for x in videos]
-    names = [
-        item.group or (by_id[item.id].content if item.id in by_id else "") or item.id
-        for item in with_groups(items, None, Path())
-    ]
+    own = [by_id.get(x.id) or Video(x.id, "", [], "", 0) for x in videos]
+    names = [group or x.content or x.id for x, group in zip(own, named_groups(own), strict=True)]
     return np.unique(names, return_inverse=True)[1]
 
 
@@ -156,6 +160,16 @@ def held_out_metrics(model: Model) -> dict[str, Any] | None:
         if len(own) > recordings > 0:
             groups[firsts == label] = own[numbers * recordings // len(own)]
     return video_metrics(model, videos, groups)
+
+
+def has_lost_its_test(model: Model) -> bool:
+    """Whether a fitted model's dataset is gone, or was replaced by one that cannot test it."""
+    if not (model.fit and model.run.test_data):
+        return False
+    now = find_manifest(DatasetFolder(Path(model.run.test_data)))
+    if now is None or "test" not in now.splits:
+        return True
+    return (now.classes, now.settings["keyframes"]) != (model.classes, model.run.keyframes)
 
 
 def estimated_metrics(model: Model, in_full: bool = True) -> dict[str, Any] | None:

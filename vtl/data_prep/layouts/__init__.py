@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from vtl.data_prep.items import Listing, Source
 from vtl.data_prep.layouts import ccv, folders, hmdb51, ilsvrc, lists, med11, ucf101
-from vtl.data_prep.layouts.scan import find_files
+from vtl.data_prep.layouts.scan import find_files, is_named_as_video
 from vtl.errors import VtlError
 
 READERS: dict[str, Callable[[Source], Listing]] = {
@@ -31,6 +31,11 @@ _TELLTALES = {
 def _recognise(source: Source) -> str:
     where = source.annotations or source.path
     if where.is_file():
+        if is_named_as_video(where.name):
+            raise VtlError(
+                f"{where}: one video has no labels. Give a folder that holds a folder for each "
+                "class, or a sheet of files and labels."
+            )
         if where.match("*_test_split[123].txt"):
             raise VtlError(f"{where}: this is one class of HMDB51. Give --annotations its folder.")
         return "list"

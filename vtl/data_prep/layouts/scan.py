@@ -46,6 +46,11 @@ def is_media(name: str, kind: Kind) -> bool:
     return not is_stray and os.path.splitext(name)[1][1:].lower() not in _STRAY[kind]
 
 
+def is_named_as_video(name: str) -> bool:
+    """Whether a name has one of the usual endings of a video."""
+    return bool(_VIDEO_NAME.fullmatch(name))
+
+
 def _is_within(path: str, folder: str) -> bool:
     return os.path.join(path, "").startswith(os.path.join(folder, ""))
 
@@ -94,9 +99,7 @@ def media_files(folder: Path, kind: Kind, fence: Collection[str] = ()) -> Iterat
             entries = sorted(found, key=lambda entry: entry.name)
         folders = {x.name for x in _folders_among(entries)}
         videos = {
-            os.path.splitext(x.name)[0]
-            for x in entries
-            if folders and _VIDEO_NAME.fullmatch(x.name)
+            os.path.splitext(x.name)[0] for x in entries if folders and is_named_as_video(x.name)
         }
         if videos:
             videos.add("")  # for a folder that is just called frames/

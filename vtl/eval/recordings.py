@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from vtl.eval.metrics import Array
-from vtl.fitting.examples import unit_length
+from vtl.eval.vectors import unit_length
 
 # Cosines, after the mean of all videos is taken off. On UCF101 and on CCTV clips, 98 in 100
 # videos have no other recording as alike as this: of their own class, and of another.

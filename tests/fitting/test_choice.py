@@ -60,7 +60,13 @@ def test_it_goes_by_whatever_tells_the_classes_apart(looks, moves):
         assert choice.maps["motion" if looks else "appearance"] < 0.5
 
 
-def test_clips_of_one_recording_do_not_flatter_the_estimate():
+@pytest.fixture
+def however_wide(monkeypatch):
+    """An estimate near chance has so wide an interval that it would be withheld."""
+    monkeypatch.setattr("vtl.fitting.choice._WIDEST_INTERVAL", 1)
+
+
+def test_clips_of_one_recording_do_not_flatter_the_estimate(however_wide):
     examples = made(1, [8] * 3, looks=0, moves=0, clips=6)
     by_file = replace(examples, recordings=examples.owners)
     assert choose(by_file).estimate.map > 0.95
@@ -70,7 +76,7 @@ def test_clips_of_one_recording_do_not_flatter_the_estimate():
     assert choose(replace(examples, recordings=found)).estimate.map < 0.55
 
 
-def test_held_out_scores_are_at_chance_where_there_is_nothing_to_learn():
+def test_held_out_scores_are_at_chance_where_there_is_nothing_to_learn(however_wide):
     maps = [choose(made(seed, [4] * 3, 0, 0, clips=3)).maps[BOTH] for seed in range(8)]
     assert np.mean(maps) < 0.55  # random scores give 0.45 on so few
 

@@ -47,7 +47,7 @@ scoring_precision = click.option(
 kind = click.option(
     "--kind",
     type=click.Choice(["videos", "images"]),
-    help="What SOURCE holds. By default images, if it has no video file.",
+    help="What SOURCE holds. By default images, if it has no video.",
 )
 epochs = click.option("--epochs", type=Positive(100_000), help="Passes over the prepared data.")
 batch = click.option("--batch", type=click.IntRange(1, 65536), help="Records in each iteration.")

@@ -27,6 +27,9 @@ def predict_rows(label: str, model: str, folder: str, size: int) -> Iterator[Row
 def rows() -> Iterator[Row]:
     for count in (20, 200):
         material.videos(Path("clips"), count, 8, 320, 240, many="test")
+        # The test clips are copies, so it takes two training classes to show that the net lives.
+        Path("clips/train/b").mkdir()
+        material.video(Path("clips/train/b/other.mp4"), 1, 320, 240, "H.264", seed=2)
         vtl("prepare", "videos", "clips", "clips")
         vtl("generate", NAME, "--epochs", 0.01, "--batch", 16)
         vtl("train", NAME, "--engine", "torch", "--restart")

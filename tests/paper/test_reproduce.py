@@ -156,3 +156,8 @@ def test_table_3_on_other_images_draws_its_small_set(vtl, caffe):
     assert "| own-small_2conv_32 | train_loss |" in said
     assert "a small training set overfits more | can't tell" in said
     assert "0 of 2 runs to do" in vtl(*command, "--dry-run").out
+
+
+def test_a_slip_in_a_name_is_answered_with_what_there_is(vtl, prepared):
+    vtl("reproduce", "table5", "--engine", "torch", fails="give table1, table2")
+    vtl("train", SCRATCH.removesuffix("_32"), fails="experiments on it end in _32")

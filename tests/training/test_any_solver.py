@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+import cv2
 import h5py
 import numpy as np
 import pytest
@@ -178,6 +179,35 @@ def test_a_python_layer_trains_and_scores_alike_on_both_engines(caffe):
         assert "MAP 1.000 on 6 test videos" in out, said
         found.append(read_weights(workspace.model(engine).weights))
     nets.assert_same_weights(*found)
+
+
+def test_an_edit_to_a_python_layer_trains_anew(vtl, monkeypatch):
+    (module := Path("edited_layer.py")).write_text(HALVING)
+    monkeypatch.syspath_prepend(Path.cwd())
+    half = 'layer { name: "half" type: "Python" bottom: "ip" top: "fc" python_param { module: "edited_layer" layer: "Half" } }'
+    train = ("train", own_nets.write(dense("ip"), half, LOSS), *TORCH)
+    vtl(*train)
+    module.write_text(f"# a remark\n{HALVING}")
+    assert "done already" in vtl(*train).err
+    module.write_text(f"{HALVING}\nFACTOR = 3\n")
+    assert "changed: Python layers" in vtl(*train).err
+    runs.edit(MODEL.run, r'"Python layers": "\w+",\s*|,\s*"Python layers": "\w+"', "")
+    assert "done already" in vtl(*train).err  # as in a stored run that never knew its code
+
+
+def test_new_images_behind_a_list_train_anew_and_the_classes_keep_their_names(vtl):
+    files = sorted(Path("images/train").rglob("*.png"))
+    Path("list.txt").write_text("".join(f"{x} {int(x.parent.name == 'red')}\n" for x in files))
+    source = """layer { name: "data" type: "ImageData" top: "data" top: "label" transform_param { scale: 0.01 }
+      image_data_param { source: "list.txt" batch_size: 3 new_height: 8 new_width: 8 } }"""
+    train = ("train", own_nets.write(source, dense("fc", units=2), LOSS, fed=False), *TORCH)
+    vtl(*train)
+    MODEL.classes.write_text("cyan\nred\n")
+    os.utime(files[0])
+    assert "done already" in vtl(*train).err
+    cv2.imwrite(str(files[0]), np.zeros((5, 5, 3), np.uint8))
+    assert "changed: listed images" in vtl(*train).err
+    assert MODEL.classes.read_text() == "cyan\nred\n"
 
 
 def test_a_net_fed_by_a_script_is_sent_to_vtl_python(vtl):

@@ -140,3 +140,14 @@ def test_the_weights_are_kept_once_and_stock_caffe_goes_on_without_touching_them
     runs.edit(solver, "max_iter: 21", "max_iter: 20")
     real_caffe.program(*stock)
     assert MODEL.weights.read_bytes() == ours
+
+
+def test_a_run_killed_while_its_weights_get_their_names_leaves_no_third_name(vtl):
+    solver = own_nets.write()
+    vtl("train", solver, *TORCH)
+    (final,) = MODEL.final_snapshots()
+    MODEL.weights.rename(final.with_name(final.name.replace("_final", "")))
+    final.with_name(f".{final.name}.1.partial").hardlink_to(final)
+    runs.edit(MODEL.run, '"done": true', '"done": false')
+    vtl("train", solver, *TORCH)
+    assert MODEL.weights.stat().st_nlink == 2 and not MODEL.previous.exists()

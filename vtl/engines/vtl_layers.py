@@ -1,11 +1,12 @@
 """The `Python` layers that come with vtl: how a prototxt names them, and where their module is."""
 
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from vtl.errors import VtlError
-from vtl.files import write_bytes
+from vtl.files import fingerprint, write_bytes
 from vtl.formats import caffe_pb2 as pb
 
 MODULE = "vtl_layers"
@@ -56,3 +57,16 @@ def copy_module(layers: Iterable[pb.LayerParameter], folder: Path) -> None:
     """Put the module in a folder, for stock Caffe, if any of these layers needs it."""
     if is_needed(layers):
         write_bytes(folder / SOURCE.name, SOURCE.read_bytes())
+
+
+def fingerprint_other_modules(layers: Iterable[pb.LayerParameter]) -> str | None:
+    """Changes with the code of a user's own Python layers, but not with whole lines of comment."""
+    code = []
+    for name in sorted({x.python_param.module for x in layers if kind_of(x) == "Python"}):
+        stems = (Path(folder, *name.split(".")) for folder in sys.path)
+        paths = (x for stem in stems for x in (stem / "__init__.py", Path(f"{stem}.py")))
+        if (path := next(filter(Path.is_file, paths), None)) is None:
+            return None
+        lines = map(str.rstrip, path.read_text("utf-8", "replace").splitlines())
+        code += [line for line in lines if line and not line.lstrip().startswith("#")]
+    return fingerprint(code) if code else None

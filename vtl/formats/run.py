@@ -10,6 +10,9 @@ from vtl.formats.manifest import Video
 from vtl.formats.versioned import read_versioned, write_versioned
 from vtl.workspace import ModelFolder
 
+OPTIONAL_INPUTS = frozenset({"listed images", "Python layers"})
+"""Not every stored run has these among its `inputs`, and lacking one is no difference."""
+
 
 @dataclass
 class Run:

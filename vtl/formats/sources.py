@@ -1,5 +1,6 @@
 """What can be told of a net's data layers without running them: their files and their lengths."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from vtl.formats import caffe_pb2 as pb
 from vtl.formats import hdf5
 from vtl.formats.database import Database
 
+_IMAGES_SAMPLED = 2000  # looking at a million files would take minutes on a network
 _Settings = pb.DataParameter | pb.ImageDataParameter | pb.HDF5DataParameter
 
 
@@ -74,3 +76,17 @@ def fingerprint_sources(layers: Iterable[pb.LayerParameter]) -> str:
             facts.append(fingerprint_file(source))
             facts += map(stamp_of, hdf5_files(layer) if layer.type == "HDF5Data" else [])
     return fingerprint(facts)
+
+
+def fingerprint_listed_images(layers: Iterable[pb.LayerParameter]) -> str | None:
+    """Changes when ImageData layers' images do, by the sizes of a sample spread over each list."""
+    sizes = []
+    for layer in layers:
+        if layer.type == "ImageData" and (source := source_of(layer)) and source.is_file():
+            lines = [line for line in read_text(source).splitlines() if line.strip()]
+            for line in lines[:: math.ceil(len(lines) / _IMAGES_SAMPLED) or 1]:
+                path = Path(layer.image_data_param.root_folder + line.rsplit(maxsplit=1)[0])
+                if not path.is_file():  # a model outlasts its data
+                    return None
+                sizes.append(path.stat().st_size)
+    return fingerprint(sizes) if sizes else None

@@ -58,6 +58,10 @@ def experiments(targets: Sequence[str], substitutes: Substitutes) -> list[Experi
             named += [figure.experiment for figure in paper.FIGURES if figure.table == table]
             if table == "VI-C":
                 named.append(Experiment("ccv", "2conv", "random"))
+        elif "_" not in target:
+            raise VtlError(
+                f"'{target}' is no target; give {', '.join(_TABLES)}, all or experiments"
+            )
         else:
             named.append(parse(target))
     wanted = list(dict.fromkeys(map(substitutes.applied, named)))

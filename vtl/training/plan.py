@@ -11,7 +11,7 @@ from vtl.engines.interface import Engine
 from vtl.errors import VtlError
 from vtl.formats.manifest import find_manifest
 from vtl.formats.prototxt import read_net
-from vtl.formats.run import Run, find_run
+from vtl.formats.run import OPTIONAL_INPUTS, Run, find_run
 from vtl.formats.weights import shapes_of, snapshot_iterations, view_weights
 from vtl.system import cores
 from vtl.training import checks, frozen_features, starting_weights
@@ -47,7 +47,8 @@ def _differences(
     spec: RunSpec, folder: ModelFolder, run: Run, now: dict[str, Any]
 ) -> dict[str, str]:
     """Each input that is not as it was, with whether the change is to `learning` or `later`."""
-    found = {key: "learning" for key in now if now[key] != run.inputs.get(key)}
+    known = now.keys() - (OPTIONAL_INPUTS - run.inputs.keys())
+    found = {key: "learning" for key in known if now[key] != run.inputs.get(key)}
     start = ",".join(map(str, spec.starting_weights))
     is_missing = not all(path.is_file() for path in spec.starting_weights)
     if is_missing and not spec.pretraining and start != run.start_path:
@@ -217,7 +218,8 @@ def describe(steps: list[Step], engine: Engine) -> list[str]:
         length = f"{iterations:,} {'iteration' if iterations == 1 else 'iterations'}"
         if summary.records:
             epochs = round(iterations * summary.batch / summary.records, 3)
-            length += f", {epochs:g} epochs of {summary.records:,} records"
+            unit = "epoch" if epochs == 1 else "epochs"
+            length += f", {epochs:g} {unit} of {summary.records:,} records"
         start = spec.options.snapshot or ", ".join(map(str, spec.starting_weights))
         if step.state == "resume":
             start = "its last snapshot"

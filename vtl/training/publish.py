@@ -5,8 +5,9 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from vtl import workspace
 from vtl.engines.vtl_layers import copy_module
-from vtl.files import exchange, write_text
+from vtl.files import exchange, read_text, write_text
 from vtl.formats.manifest import Video
 from vtl.formats.run import find_run, read_training_videos, write_training_videos
 from vtl.formats.weights import write_mean
@@ -29,12 +30,24 @@ def _training_videos(spec: RunSpec) -> list[Video]:
     return list({repr(video): video for video in videos}.values())
 
 
+def _class_names(spec: RunSpec, summary: NetSummary) -> list[str]:
+    """The manifest's; or those in the model before, if it had this data; or else numbers."""
+    if spec.manifest:
+        return spec.manifest.classes
+    for model in (spec.folder, workspace.model(spec.name)):
+        run = find_run(model)
+        if run and run.train_data == str(spec.source) and model.classes.exists():
+            names = read_text(model.classes).splitlines()
+            if len(names) == summary.scoring.units:
+                return names
+    return [str(unit) for unit in range(summary.scoring.units)]
+
+
 def package(spec: RunSpec, summary: NetSummary, folder: ModelFolder) -> None:
     """Write all that scoring needs, apart from the weights."""
     scoring = summary.scoring
     write_mean(folder.mean, scoring.transform.mean)
-    classes = spec.manifest.classes if spec.manifest else map(str, range(scoring.units))
-    write_text(folder.classes, "".join(f"{name}\n" for name in classes))
+    write_text(folder.classes, "".join(f"{name}\n" for name in _class_names(spec, summary)))
     for path in (folder.derived_deploy, folder.deploy):
         if scoring.deploy:
             write_text(path, scoring.deploy)

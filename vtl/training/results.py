@@ -11,7 +11,7 @@ from vtl import workspace
 from vtl.errors import VtlError
 from vtl.files import fingerprint_file, read_json
 from vtl.formats.manifest import Manifest, find_manifest, mix_fingerprint
-from vtl.formats.run import Run, find_run, fingerprint_weights, finished_runs
+from vtl.formats.run import OPTIONAL_INPUTS, Run, find_run, fingerprint_weights, finished_runs
 from vtl.formats.text import read_prototxt, settings_fingerprint, written_by
 from vtl.training.health import cause_of_death
 from vtl.workspace import DatasetFolder, ModelFolder, PrototxtFolder
@@ -156,6 +156,7 @@ def _other_set_up(folder: ModelFolder, run: Run, other: ModelFolder, other_run: 
     """How two runs differ, other than by their seeds."""
     ours, theirs = run.inputs, other_run.inputs
     keys = (ours.keys() | theirs.keys()) - {"seed", "solver", "train_val"}
+    keys -= OPTIONAL_INPUTS - (ours.keys() & theirs.keys())
     found = sorted(key for key in keys if ours.get(key) != theirs.get(key))
     return found + _prototxt_changes(folder, run, other)
 

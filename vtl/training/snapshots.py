@@ -125,7 +125,7 @@ class Snapshots:
     def strangers(self) -> list[Path]:
         """The files in the run's snapshot folder that we did not write, or that were damaged."""
         ours = [self.state(iteration) for iteration in self._iterations]
-        ours += [self.weights(iteration) for iteration in self._iterations]
+        ours += [name(x) for x in self._iterations for name in (self.weights, self._final_weights)]
         return [x for x in self._folder.snapshots.glob("*_iter_*") if x not in ours]
 
     def record(self, iteration: int) -> None:

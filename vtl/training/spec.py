@@ -7,12 +7,19 @@ from typing import Any, NamedTuple
 
 from vtl import workspace
 from vtl.data_prep.mix import mixed_manifest
+from vtl.engines.vtl_layers import fingerprint_other_modules
 from vtl.files import fingerprint_file
 from vtl.formats import caffe_pb2 as pb
 from vtl.formats.manifest import Manifest, find_manifest
 from vtl.formats.prototxt import Layer, NetFile, SolverFile
 from vtl.formats.run import fingerprint_weights
-from vtl.formats.sources import fingerprint_sources, reads_lmdb, source_of, stamp_of
+from vtl.formats.sources import (
+    fingerprint_listed_images,
+    fingerprint_sources,
+    reads_lmdb,
+    source_of,
+    stamp_of,
+)
 from vtl.formats.text import settings_fingerprint
 from vtl.workspace import DatasetFolder, ModelFolder
 from vtl.zoo.experiment import Experiment
@@ -169,6 +176,11 @@ class RunSpec:
         if len(sources) > 1 or not reads_lmdb(self.data_layer.message):
             others = (x for x in sources if not (self.manifest and source_of(x) == self.source))
             inputs["other data"] = fingerprint_sources(others)
+        trained = [layer.message for layer in self.train_layers]
+        if images := fingerprint_listed_images(trained):
+            inputs["listed images"] = images
+        if code := fingerprint_other_modules(trained):
+            inputs["Python layers"] = code
         if self.test_nets:
             inputs["test nets"] = [settings_fingerprint(net.text) for net in self.test_nets]
         mean = Path(self.data_layer.message.transform_param.mean_file)

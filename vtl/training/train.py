@@ -242,9 +242,9 @@ def _train(
         snapshots = Snapshots(spec, folder)
         if not (first := snapshots.last_good(summary)):
             raise VtlError(f"{spec.options.snapshot}: training cannot go on from this snapshot")
-    publish.set_aside(snapshots.strangers(), spec.folder)
     for leftover in [*folder.path.glob(".*.partial"), *folder.snapshots.glob(".*.partial")]:
         leftover.unlink()
+    publish.set_aside(snapshots.strangers(), spec.folder)
     folder.health.unlink(missing_ok=True)
     publish.package(spec, summary, folder)
     write_run(folder, run)

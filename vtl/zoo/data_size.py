@@ -41,7 +41,13 @@ def missing_data(needed: dict[tuple[str, int], str]) -> VtlError:
     """From the kind of each dataset that is not there, by name and size."""
     folders = ", ".join(str(workspace.dataset(name, size).path) for name, size in needed)
     commands = [paper.prepare_command(name, kind, size) for (name, size), kind in needed.items()]
-    return VtlError("\n  ".join([f"no data in {folders}. Prepare it with:", *commands]))
+    lines = ["\n  ".join([f"no data in {folders}. Prepare it with:", *commands])]
+    wanted = {name for name, _ in needed} - paper.DATASETS.keys()
+    for other in workspace.datasets():
+        name, _, size = other.path.name.rpartition("_")
+        if name in wanted:
+            lines.append(f"{other.path} is there; the names of experiments on it end in _{size}.")
+    return VtlError("\n".join(lines))
 
 
 def datasets_of(experiment: Experiment) -> dict[tuple[str, int], str]:

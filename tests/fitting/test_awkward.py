@@ -55,7 +55,9 @@ def test_flawed_videos_are_named_and_a_class_with_none_gets_no_score(vtl, prepar
         media.write_video("whole.mkv", media.tinted(100, 5, 200), options={"g": "10"})
     ).read_bytes()
     Path("videos/train/red/cut.mkv").write_bytes(whole[: len(whole) * 2 // 3])
-    said = vtl("fit", "mine", "videos", *SMALL).err
+    result = vtl("fit", "mine", "videos", *SMALL)
+    said = result.err
+    assert "note: some classes have no training videos" in result.out
     assert "Using what decodes of 'train/red/cut.mkv'" in said
     assert "'train/blue/copy.mp4' and 'train/red/red0.mp4' are one video" in said
     assert table_of_scores()[:, library.load("mine").classes.index("junk")].max() < 1e-4

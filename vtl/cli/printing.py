@@ -123,5 +123,6 @@ def _print_notes(metrics: dict[str, Any], beside_paper: bool) -> None:
             f"  {figure.metric}: paper {figure.value:.3f} (Table {figure.table}), "
             f"ours {ours:.3f}, difference {ours - (figure.value or 0):+.3f}"
         )
+    heading = "note" if "expected_map" in metrics else "deviates"  # a fit follows no paper
     for deviation in metrics["deviations"]:
-        click.echo(f"  deviates: {printable(deviation)}")
+        click.echo(f"  {heading}: {printable(deviation)}")

@@ -101,9 +101,14 @@ def is_shown_whole(container: InputContainer, packet: "av.Packet[av.VideoStream]
     return has_true_times(container) and packet.is_keyframe and not packet.is_discard
 
 
+def has_index(container: InputContainer) -> bool:
+    """Whether the file says where its key frames are."""
+    return has_true_times(container) or container.format.name == "avi"
+
+
 def seek(container: InputContainer, stream: av.VideoStream, timestamp: int) -> bool:
     """Go to the key frame at or before a timestamp, if the container has an index for that."""
-    if has_true_times(container) or container.format.name == "avi":
+    if has_index(container):
         with suppress(av.FFmpegError):
             container.seek(timestamp, stream=stream)
             return True

@@ -59,6 +59,7 @@ def main(dataset: str, policy: str, precision: str, steps: str) -> None:
             loss = nn.functional.cross_entropy(scores, labels.to(device, non_blocking=True))
         optimiser.zero_grad()
         loss.backward()
+        nn.utils.clip_grad_norm_(net.parameters(), 4)
         optimiser.step()
         if step in (warm_up, len(loader)):
             loss.item()

@@ -37,7 +37,7 @@ def _stored(key: str, row_type: np.dtype[Any], notes: Notes) -> Iterator[Keyfram
     with suppress(VtlError, OSError, KeyError, TypeError, ValueError):
         about = read_json(path.with_suffix(".json"))
         is_whole = path.stat().st_size == about["count"] * row_type.itemsize
-        if is_whole and about.get("digest") in (None, fingerprint_file(path)):
+        if is_whole and about["digest"] == fingerprint_file(path):
             notes.update(about["notes"])
             return rows(about["count"])
     return None

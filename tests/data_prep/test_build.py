@@ -16,7 +16,7 @@ from vtl.data_prep.items import Settings, Source
 from vtl.formats.database import Writer
 from vtl.formats.manifest import read_manifest
 from vtl.formats.weights import read_mean
-from vtl.media import pool
+from vtl.media import pool, sampling
 
 CLIPS = workspace.dataset("clips", 32)
 MIX = workspace.dataset("clips", 32, "stills")
@@ -149,18 +149,18 @@ def test_every_input_is_written_or_rejected_by_name(vtl, prepared):
 
 
 def test_a_decoder_that_hangs_or_crashes_costs_only_its_file(vtl, prepared, monkeypatch):
-    pictures = extract.Extractor._pictures
+    uniform = sampling.uniform
 
-    def faulty(self, item, notes):
-        for count, picture in enumerate(pictures(self, item, notes)):
-            if count == 2 and item.id.endswith("red0.mp4"):
+    def faulty(video, fps):
+        for count, picture in enumerate(uniform(video, fps)):
+            if count == 2 and video.path.endswith("red0.mp4"):
                 os.kill(os.getpid(), signal.SIGKILL)
-            if count == 2 and item.id.endswith("blue1.mp4"):
+            if count == 2 and video.path.endswith("blue1.mp4"):
                 time.sleep(600)
             yield picture
 
     with monkeypatch.context() as patch:
-        patch.setattr(extract.Extractor, "_pictures", faulty)
+        patch.setattr(sampling, "uniform", faulty)
         patch.setattr(extract, "_BATCH_BYTES", 1)  # so that the faulty files leave records behind
         patch.setattr(pool, "PATIENCE_SECONDS", 2)
         vtl(*PREPARE, "--seed", 1)

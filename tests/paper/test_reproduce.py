@@ -55,7 +55,7 @@ def test_it_shares_skips_and_goes_on_past_a_failure(vtl, prepared, caffe):
     result = vtl("reproduce", SCRATCH, FROZEN, "--seeds", 2, *CAFFE, fails="2 of 6 runs failed")
     assert f"{SCRATCH}: prototxt/{SCRATCH}/solver.prototxt:" in result.err
     assert "(2 seeds)" in result.out
-    assert result.err.count(f"train {SOURCE} from") == 2
+    assert [result.err.count(f"train {SOURCE}{x} from") for x in ("", " (seed 2)")] == [1, 1]
     assert "0 of 4 runs to do" in vtl("reproduce", FROZEN, "--seeds", 2, *CAFFE).out
     runs.edit(workspace.prototxt(SOURCE).solver, "momentum", "momemtum")
     vtl("reproduce", FROZEN, *CAFFE, fails=f"{FROZEN}: needs {SOURCE}")

@@ -91,5 +91,5 @@ def test_a_git_url_runs_the_readmes_example(source, install):
             )
     media.write_video("clip.mp4", media.tinted(media.COLOURS["green"], 99, 4))
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    assert run("python", "-c", example, env=environment).stdout.startswith("green ")
-    assert Path("models/sports/report.html").exists()
+    assert run("python", "-c", example, env=environment).stdout == "green\n"
+    assert Path("models/workouts/report.html").exists()

@@ -100,7 +100,7 @@ def test_frozen_features_are_cached_and_stock_caffe_runs_the_header(vtl, clips, 
     header = re.findall(r"(?m)^#   (.*)", net.with_name("solver.prototxt").read_text())
     path = f"{caffe.program.parent}{os.pathsep}{os.environ['PATH']}"
     subprocess.run("\n".join(["set -e", *header]), shell=True, check=True, env={"PATH": path})
-    (snapshot,) = model(name).snapshots.glob("*.caffemodel")
+    (snapshot,) = model(name).snapshots.glob(f"{name}_iter_*.caffemodel")
     assert all(moved_layers(snapshot))
 
 

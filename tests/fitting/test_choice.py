@@ -134,6 +134,16 @@ def test_a_video_unlike_every_class_is_unfamiliar():
     assert ((np.roll(known, 1, axis=1) @ prototypes.T).max(1) < threshold).all()
 
 
+def test_a_new_look_is_no_reason_to_refuse_classes_that_go_by_motion():
+    def share_accepted(looks):
+        prototypes, threshold, _ = choose(made(1, [20] * 3, looks)).familiarity
+        seen = made(2, [200] * 3, looks).appearance
+        elsewhere = unit_length(seen + np.random.default_rng(3).normal(0, 0.07, seen.shape))
+        return ((elsewhere @ prototypes.T).max(1) > threshold).mean()
+
+    assert share_accepted(looks=0) > 0.85 and share_accepted(looks=0.4) < 0.5
+
+
 def test_a_group_stays_in_one_fold():
     folds = group_folds(np.arange(60) // 3, np.arange(60) // 30)
     assert set(folds) == set(range(10))

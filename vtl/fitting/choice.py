@@ -52,15 +52,21 @@ def can_be_estimated(examples: Examples) -> bool:
     return bool(has_enough and min(counts.sum(), examples.is_measurable.sum()) >= _LEAST_RECORDINGS)
 
 
+def _chance(truth: Array) -> float:
+    return float(truth.mean(0)[truth.any(0)].mean())
+
+
+def _skill(truth: Array, held_out_map: float) -> float:
+    return (held_out_map - _chance(truth)) / max(1 - _chance(truth), 1e-9)
+
+
 def _estimate(examples: Examples, held_out: Array) -> Estimate | None:
     """The held-out MAP, as if with one more recording at chance: a choice on few flatters it."""
     videos = examples.is_measurable
     truth, scores = examples.truth[videos], held_out[videos]
-    recordings, chance = (
-        examples.recordings_by_class(videos).sum(),
-        truth.mean(0)[truth.any(0)].mean(),
-    )
-    expected = (recordings * mean_average_precision(truth, scores) + chance) / (recordings + 1)
+    recordings = examples.recordings_by_class(videos).sum()
+    total = recordings * mean_average_precision(truth, scores) + _chance(truth)
+    expected = total / (recordings + 1)
     low, high = map_interval(truth, scores, examples.recordings[videos])
     if high - low > _WIDEST_INTERVAL:
         return None
@@ -111,7 +117,7 @@ def choose(examples: Examples) -> Choice:
         name,
         Linear(on_features, bias),
         weights[MOTION] * fitted[MOTION].linear.weights if MOTION in weights else None,
-        fit_familiarity(examples, trust),
+        fit_familiarity(examples, trust, _skill(truth, maps[APPEARANCE]) if maps else 1),
         calibration.thresholds(truth, held_out[videos]) if examples.has_several_labels else None,
         weights.get(NAMES, 0) >= 0.05,
         held_out,

@@ -19,7 +19,6 @@ from vtl.formats.database import Database
 from vtl.formats.records import planes
 from vtl.media.pool import Pool, TaskEnd
 from vtl.media.sampling import at_most
-from vtl.media.sampling import at_most
 
 
 class Description(NamedTuple):

@@ -10,6 +10,8 @@ from vtl.fitting.examples import Examples
 
 _NAME_WEIGHT = 2.0
 _DEVIATIONS = 2.45  # about one in forty new videos of a known class lies further below
+# Classes that appearance cannot tell apart are not tied to a look, so a new one means less.
+_ENOUGH_SKILL, _MORE_DEVIATIONS = 0.6, 3.0
 _LEAST_RECORDINGS = 4
 # Few recordings say little about their spread, so it leans on what is usual, as if from 20 more.
 _USUAL_SPREAD, _USUAL_NAME_SPREAD, _USUAL_WEIGHT = 0.28, 0.016, 20
@@ -33,8 +35,11 @@ def _class_centres(examples: Examples, means: Array, videos: Array) -> Array:
     return unit_length(shares.T @ means + overall)
 
 
-def fit_familiarity(examples: Examples, trust_in_names: float) -> Familiarity | None:
-    """Set the threshold by how near held-out videos come. None if none can be held out."""
+def fit_familiarity(examples: Examples, trust_in_names: float, skill: float) -> Familiarity | None:
+    """Set the threshold by how near held-out videos come. None if none can be held out.
+
+    `skill` is how well appearance ranks the classes, from 0 at chance to 1.
+    """
     folds, is_labelled = examples.folds, examples.truth.sum(1) > 0
     if len(np.unique(folds[is_labelled])) < 2:
         return None
@@ -61,4 +66,5 @@ def fit_familiarity(examples: Examples, trust_in_names: float) -> Familiarity | 
     variance = np.average([in_all.var(), usual**2], weights=[recordings, _USUAL_WEIGHT])
     spread = max(float(np.sqrt(variance)), _LEAST_SPREAD)
     prototypes = _class_centres(examples, means, folds >= 0) + names
-    return Familiarity(prototypes, float(np.median(in_all)) - _DEVIATIONS * spread, spread)
+    deviations = _DEVIATIONS + _MORE_DEVIATIONS * float(np.clip(1 - skill / _ENOUGH_SKILL, 0, 1))
+    return Familiarity(prototypes, float(np.median(in_all)) - deviations * spread, spread)

@@ -73,7 +73,7 @@ def test_the_figures_are_those_counted_by_hand(vtl, trained):
 
 def test_a_model_fitted_on_time_ranges_finds_its_test_files(vtl):
     rows = ["path,start,end,label,split"]
-    for seed in range(4):
+    for seed in range(9):
         recording(f"mine/{seed}.mp4", seed, ("grey", 4), ("red", 4), ("grey", 4))
         rows.append(f"{seed}.mp4,4,8,red,{'train' if seed else 'test'}")
     Path("mine/sheet.csv").write_text("\n".join(rows))

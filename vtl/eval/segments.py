@@ -93,7 +93,7 @@ class Segmenter:
         """Take one keyframe's score for each class."""
         if self._thresholds is None:
             likelihoods = np.exp(scores - scores.max()) if self._are_logits else scores
-            none = max(1 - float(scores.sum()), 0) if self._may_be_none else 0
+            none = np.float64(max(1 - float(scores.sum()), 0) if self._may_be_none else 0)
             self._chains[0][1].add(stretch, np.append(likelihoods, none), np.append(scores, none))
             return
         for (_, chain), score, threshold in zip(

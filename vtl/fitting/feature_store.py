@@ -51,7 +51,7 @@ class FeatureStore:
         """Run a query for each row. A damaged store is deleted, and so found to be empty."""
         self._path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with closing(sqlite3.connect(self._path, _PATIENCE_SECONDS)) as tables, tables:
+            with closing(sqlite3.connect(self._path, timeout=_PATIENCE_SECONDS)) as tables, tables:
                 tables.execute("create table if not exists features (picture primary key, row)")
                 tables.execute("create table if not exists digests (picture primary key, digest)")
                 return [found for row in rows for found in tables.execute(query, row)]

@@ -9,18 +9,19 @@ from benchmarks import material
 from benchmarks.measure import Cost, Row, compare, run, vtl
 from benchmarks.scoring import predict_rows
 from vtl import workspace
+from vtl.inference.model import Model
 from vtl.zoo.published import published_weights
 
 _TIMM = {"siglip": "vit_base_patch16_siglip_224", "dinov2": "vit_small_patch14_dinov2"}
 
 
 def _clips(folder: Path, seeds: range) -> None:
-    """Each differs from all others, as vtl computes nothing twice."""
+    """Each is new, as vtl computes nothing twice. The classes pan in opposite directions."""
     for seed in seeds:
-        (path := folder / ("walking", "waving")[seed % 2] / f"{seed}.mp4").parent.mkdir(
+        (path := folder / ("right", "left")[seed % 2] / f"{seed}.mp4").parent.mkdir(
             parents=True, exist_ok=True
         )
-        material.video(path, 8, 320, 240, "H.264", seed)
+        material.video(path, 8, 320, 240, "H.264", seed, direction=(1, -1)[seed % 2])
 
 
 def _script(command: str, backbone: str, folder: str) -> Cost:
@@ -37,6 +38,7 @@ def rows() -> Iterator[Row]:
         for backbone in _TIMM:
             vtl_fit = ("fit", backbone + name, name, "--backbone", backbone)
             ours, peer = vtl(*vtl_fit), "PyAV + timm"
+            assert Model(workspace.model(backbone + name)).sees_motion
             yield compare(
                 f"fit {count} clips, {backbone}", ours, peer, _script("fit", backbone, name)
             )

@@ -72,11 +72,19 @@ def images(root: Path, count: int, width: int = 500, height: int = 375) -> None:
         path.write_bytes(pictures[index % len(pictures)])
 
 
-def video(path: Path, seconds: float, width: int, height: int, codec: str, seed: int = 0) -> None:
+def video(
+    path: Path,
+    seconds: float,
+    width: int,
+    height: int,
+    codec: str,
+    seed: int = 0,
+    direction: int = 1,
+) -> None:
     """A pan over a texture with a moving inset, at 30 fps in the encoder's own frame structure."""
     still = path.with_suffix(".png")
     cv2.imwrite(str(still), texture(np.random.default_rng(seed), 2 * width, 2 * height))
-    pan = f"crop={width}:{height}:(1+sin(t/2))*{width // 2}:(1+cos(t/3))*{height // 2}"
+    pan = f"crop={width}:{height}:(1+sin({direction}*t/2))*{width // 2}:(1+cos(t/3))*{height // 2}"
     inset = f"testsrc2={width // 2}x{height // 2}:30"
     graph = f"[0]loop=-1:1,setpts=N/30/TB,{pan}[a];{inset}[b];[a][b]overlay"
     reading = f"ffmpeg -v error -y -framerate 30 -i {still} -filter_complex {graph}"

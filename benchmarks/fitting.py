@@ -55,5 +55,15 @@ def rows() -> Iterator[Row]:
                 for seed in range(4):
                     next(Path(name).rglob(f"{seed}.mp4")).unlink()
             shutil.rmtree(workspace.features("").parent)  # so that the next fit decodes too
-    vtl("fit", "plain", "clips8", "--backbone", "convnext", "--no-motion")
-    yield from predict_rows("convnext with no motion", "plain", "clips8/train", 224)
+    yield from _beside_pycaffe("clips8")
+
+
+def _beside_pycaffe(folder: str) -> Iterator[Row]:
+    """With a model that stock Caffe runs unaided. It has no fit, so its features must stand in."""
+    ours = vtl("fit", "plain", folder, "--backbone", "convnext", "--no-motion")
+    predictions = list(predict_rows("convnext with no motion", "plain", folder, 224))
+    peer = "ffmpeg + pycaffe, for the features alone"
+    yield Row(
+        "fit, convnext with no motion", "s", ours.seconds, ours.megabytes, peer, predictions[0].peer
+    )
+    yield from predictions

@@ -98,8 +98,8 @@ class Optimizer:
         """Update the weights, and return the moves. This overwrites `gradients`."""
         factor: Tensor | float | None = 1 / self._parts if self._parts > 1 else None
         if self._clip >= 0 and gradients:
-            rows = (torch.linalg.vector_norm(x, dim=-1) for x in gradients)  # no copy of x
-            norm = torch.stack([x.square().sum() for x in rows]).sum().sqrt()
+            by_row = (torch.linalg.vector_norm(x, dim=-1) for x in gradients)  # no copy of x
+            norm = torch.stack([x.square().sum() for x in by_row]).sum().sqrt()
             factor = torch.where(norm > self._clip, self._clip / norm, 1) / self._parts
         if self._may_fuse and self._rate.is_cpu and not torch.compiler.is_compiling():
             return self._fused_sgd(

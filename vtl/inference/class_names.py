@@ -9,6 +9,7 @@ import numpy as np
 
 from vtl import workspace
 from vtl.errors import VtlError
+from vtl.eval.vectors import unit_length
 from vtl.files import fingerprint
 from vtl.formats.arrays import read_array, write_array
 from vtl.formats.sources import stamp_of
@@ -42,8 +43,8 @@ def embed_phrases(phrases: Sequence[str], weights: Path | None = None) -> Floats
     if new := [phrase for phrase in paths if phrase not in rows]:
         texts = [prompt.format(phrase) for phrase in new for prompt in _PROMPTS]
         sums = embed_texts(texts, weights).reshape(len(new), len(_PROMPTS), -1).sum(1)
-        for phrase, row in zip(new, sums, strict=True):
-            rows[phrase] = row / np.linalg.norm(row)
+        for phrase, row in zip(new, unit_length(sums), strict=True):
+            rows[phrase] = row
             with suppress(OSError):  # a read-only workspace only makes the next call slower
                 write_array(paths[phrase], rows[phrase])
     return np.array([rows[phrase] for phrase in phrases])

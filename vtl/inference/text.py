@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from vtl.engines.choice import torch_engine
 from vtl.errors import VtlError
+from vtl.eval.vectors import unit_length
 from vtl.formats.deploy import input_layer
 from vtl.formats.prototxt import parse_net
 from vtl.formats.weights import Floats
@@ -75,4 +76,4 @@ def embed_texts(
     batches = np.array_split(places.reshape(tokens.shape), math.ceil(len(texts) / _BATCH))
     with torch_engine(use_gpu=False).scorer(net, blobs, tower.top, precision) as forward:
         embeddings = np.concatenate([forward(rows[batch]) for batch in batches])
-    return np.asarray(embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True))
+    return unit_length(embeddings)

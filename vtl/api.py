@@ -236,7 +236,7 @@ def load(
     *,
     engine: Literal["caffe", "torch"] | None = None,
     device: Literal["cpu", "gpu"] | None = None,
-    precision: Literal["fp32", "bf16", "int8"] | None = None,
+    precision: Literal["fp32", "bf16"] | None = None,
     classes: Sequence[str] | None = None,
 ) -> Recogniser:
     """Load a model by its name under models/ or by its folder, or "siglip" for any `classes`."""

@@ -41,7 +41,7 @@ precision = click.option(
 )
 scoring_precision = click.option(
     "--precision",
-    type=click.Choice(["fp32", "bf16", "int8"]),
+    type=click.Choice(["fp32", "bf16"]),
     help="Of the backbone. By default the fastest for a fitted model, and fp32 for others.",
 )
 kind = click.option(
